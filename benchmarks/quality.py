@@ -17,7 +17,8 @@ from sklearn.base import clone
 from sklearn.model_selection import KFold
 
 import survtree as st
-from tests.cohorts import NOISE, REAL, used_predictors
+from tests.cohorts import NOISE, REAL
+from tests.trees import used_predictors
 
 NOISE_CASES = [
     ("noise", 300),

@@ -13,7 +13,8 @@ from sklearn.base import clone
 
 import survtree as st
 from benchmarks.quality import cross_validated_c, false_split_rate, fitted, recovery_rate
-from tests.cohorts import NOISE, REAL, used_predictors
+from tests.cohorts import NOISE, REAL
+from tests.trees import used_predictors
 
 SURVIVAL_TREES = {
     "node re-sampling": st.NodeResamplingSurvivalTree(),

@@ -1,4 +1,18 @@
 import signal
 
+import pytest
+from hypothesis import settings
+
 # A shell starts a background job with Ctrl-C ignored, and then no test could send one.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def plt():
+    pyplot = pytest.importorskip("matplotlib.pyplot")
+    pyplot.switch_backend("agg")
+    yield pyplot
+    pyplot.close("all")

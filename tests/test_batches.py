@@ -1,9 +1,11 @@
 import _thread
+import logging
 import os
-import signal
+import pickle
 import threading
 import time
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from functools import partial
 
 import joblib
@@ -13,22 +15,19 @@ import pytest
 import survtree as st
 from survtree._batches import run_batches
 from survtree._job import Job
-from tests.cluster import local_cluster
+from survtree.forest import growth
+from tests.forest import examples as forests
+from tests.workers import Arrivals, die_once, draw_means, whereabouts
 
 VALUES = np.arange(50_000.0)
-
-
-def draw_means(items, job, values, nothing):
-    assert nothing is None
-    return [np.random.default_rng(item).choice(values, 100).mean() for item in items]
 
 
 def means(n_items=20, job=None, work=draw_means, **options):
     return np.concatenate(run_batches(work, n_items, (VALUES, None), job or Job(), **options))
 
 
-def whereabouts(items, job):
-    return os.getpid(), job.threads
+def means_here():
+    return draw_means(range(20), None, VALUES, None)
 
 
 def test_without_a_backend_it_is_one_call_with_the_callers_job():
@@ -52,6 +51,24 @@ def test_local_processes_agree_report_progress_and_share_the_cores():
         for pid, threads in run_batches(whereabouts, 4, (), Job(1)):
             assert pid != os.getpid()
             assert threads <= max(1, joblib.cpu_count() // 2)
+
+
+@contextmanager
+def local_cluster(n_workers=2):
+    """A client of one-thread workers that listen on the loopback interface only."""
+    distributed = pytest.importorskip("distributed")
+    with (
+        distributed.LocalCluster(
+            n_workers=n_workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
 
 
 @pytest.fixture(scope="module")
@@ -80,22 +97,6 @@ def test_a_contrast_on_dask_has_the_local_replicates(dask):
     remote = contrast.fit(X, y).replicates_
     with joblib.parallel_config(backend="sequential"):
         assert np.array_equal(remote, contrast.fit(X, y).replicates_)
-
-
-def means_here():
-    return draw_means(range(20), None, VALUES, None)
-
-
-class Arrivals:
-    """Data that writes down each process that unpacks it."""
-
-    def __init__(self, path):
-        self.path = path
-
-    def __setstate__(self, state):
-        self.__dict__.update(state)
-        with open(self.path, "a") as file:
-            file.write(f"{os.getpid()}\n")
 
 
 def test_data_reaches_each_worker_once(dask, tmp_path):
@@ -145,26 +146,31 @@ def test_ctrl_c_withdraws_the_batches(dask, tmp_path):
     assert len(list(tmp_path.iterdir())) < 8
 
 
-def die_once(marker, items, job, *data):
-    """The first worker to get past the first batches ends its own process."""
-    if items.start >= 5:
-        try:
-            marker.touch(exist_ok=False)
-        except FileExistsError:
-            pass
-        else:
-            os.kill(os.getpid(), signal.SIGKILL)
-    return draw_means(items, job, *data)
+def test_dask_grows_the_same_forest_though_a_worker_dies(dask, tmp_path, monkeypatch):
+    def outputs():
+        return [forests.outputs(forests.fitted(kind)) for kind in forests.RESPONSES]
+
+    with joblib.parallel_config(backend="sequential"):
+        local = outputs()
+    grow_part = pickle.dumps(growth._grow_part)  # By name, so that a worker finds the real one.
+    dying = partial(die_once, tmp_path / "died", 10, lambda *batch: pickle.loads(grow_part)(*batch))
+    monkeypatch.setattr(growth, "_grow_part", dying)
+    assert all(map(np.array_equal, outputs(), local))
+    assert (tmp_path / "died").exists()
 
 
 def test_a_worker_killed_part_way_changes_nothing(dask, tmp_path):
-    assert np.array_equal(means(work=partial(die_once, tmp_path / "died")), means_here())
+    assert np.array_equal(
+        means(work=partial(die_once, tmp_path / "died", 5, draw_means)), means_here()
+    )
     assert (tmp_path / "died").exists()
 
 
 def test_data_lost_with_its_only_worker_is_sent_again(tmp_path):
     with local_cluster(n_workers=1), joblib.parallel_config(backend="dask"):
-        assert np.array_equal(means(work=partial(die_once, tmp_path / "died")), means_here())
+        assert np.array_equal(
+            means(work=partial(die_once, tmp_path / "died", 5, draw_means)), means_here()
+        )
     assert (tmp_path / "died").exists()
 
 

@@ -1,6 +1,3 @@
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 from sklearn.model_selection import GridSearchCV
@@ -10,6 +7,7 @@ from sklearn.preprocessing import StandardScaler
 import survtree as st
 from survtree.data.outcome import as_outcome
 from survtree.validation import brier_table
+from tests.reference import exported
 
 
 def grown(depth=2):
@@ -36,7 +34,7 @@ def two_groups(n, seed, *, late_entry=False):
 
 
 def test_brier_equals_r_with_tied_times():
-    known = json.loads((Path(__file__).parent / "reference" / "brier.json").read_text())
+    known = exported("brier")
     outcome = as_outcome(st.surv(time=known["time"], event=known["event"]))
     table = brier_table(outcome, np.array(known["predicted"]), np.array(known["times"]), 0.0)
     np.testing.assert_allclose(table["brier"], known["brier"], rtol=1e-9)

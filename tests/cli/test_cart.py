@@ -1,12 +1,12 @@
 import pytest
 
 import survtree as st
-from tests.cart.peers import cohort
+from tests.cohorts import read_table
 
 
 @pytest.fixture
 def fit(survtree):
-    cohort("gbsg").drop(columns="pid").to_csv("gbsg.csv", index=False)
+    read_table("gbsg").drop(columns="pid").to_csv("gbsg.csv", index=False)
     return lambda options, **more: survtree(f"fit gbsg.csv {options}", **more)
 
 

@@ -3,7 +3,6 @@ import json
 import os
 import subprocess
 import sys
-from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +11,14 @@ import pytest
 
 import survtree as st
 from survtree.cli.methods import METHODS, RESPONSES
-from tests.persistence.estimators import ARGUMENTS, NAMES
+from tests.cohorts import path_of
+from tests.estimators import ARGUMENTS, NAMES
 
-BUNDLED = files("survtree.datasets")
-COHORTS = Path(__file__).parents[1] / "cohorts"
 FIT = "fit cohort.csv --time days --event died"
 
 
 def test_gbsg_splits_on_nodes_as_in_python(survtree):
-    run = survtree("fit --time rfstime --event status --drop pid", BUNDLED / "gbsg.csv")
+    run = survtree("fit --time rfstime --event status --drop pid", path_of("gbsg"))
     tree = st.NodeResamplingSurvivalTree(random_state=0).fit(*st.datasets.load_gbsg())
     assert run.out.startswith("686 rows, 299 events\n\nPredictors:\n  age     number\n")
     assert "[1] nodes <= " in run.out
@@ -65,19 +63,19 @@ def test_dates(survtree, cohort):
 @pytest.mark.parametrize(
     ("path", "options", "parts"),
     [
-        (BUNDLED / "gbsg.csv", "--time rfstime --event status", ["'pid' identifies", "--drop pid"]),
+        (path_of("gbsg"), "--time rfstime --event status", ["'pid' identifies", "--drop pid"]),
         (
-            BUNDLED / "flchain.csv",
+            path_of("flchain"),
             "--time futime --event death",
             ["missing exactly", "--drop chapter"],
         ),
-        (COHORTS / "mgus2.csv", "--time futime --event death", ["--drop id,ptime,"]),
+        (path_of("mgus2"), "--time futime --event death", ["--drop id,ptime,"]),
         (
-            COHORTS / "heart.csv",
+            path_of("heart"),
             "--entry start --time stop --event event",
             ["--groups", "--drop id,"],
         ),
-        (COHORTS / "lung.csv", "--time time --event status", ["holds '1', '2'", "--event-value"]),
+        (path_of("lung"), "--time time --event status", ["holds '1', '2'", "--event-value"]),
     ],
     ids=["gbsg", "flchain", "mgus2", "heart", "lung"],
 )
@@ -89,11 +87,11 @@ def test_mistakes_with_real_cohorts(survtree, path, options, parts):
 @pytest.mark.parametrize(
     ("path", "options"),
     [
-        (BUNDLED / "pbc.csv", "--time time --event status --event-value 2 --drop id"),
-        (BUNDLED / "veteran.csv", "--time time --event status"),
-        (BUNDLED / "flchain.csv", "--time futime --event death --drop chapter"),
-        (COHORTS / "lung.csv", "--time time --event status --event-value 2"),
-        (COHORTS / "heart.csv", "--entry start --time stop --event event --groups id"),
+        (path_of("pbc"), "--time time --event status --event-value 2 --drop id"),
+        (path_of("veteran"), "--time time --event status"),
+        (path_of("flchain"), "--time futime --event death --drop chapter"),
+        (path_of("lung"), "--time time --event status --event-value 2"),
+        (path_of("heart"), "--entry start --time stop --event event --groups id"),
     ],
     ids=["pbc", "veteran", "flchain", "lung", "heart"],
 )

@@ -4,12 +4,12 @@ import pandas as pd
 import pytest
 
 import survtree as st
-from tests.cohorts import FOLDER
+from tests.cohorts import read_table
 
 
 @pytest.mark.parametrize("responses", ["flow --method guide", "slump,flow,strength"])
 def test_responses_may_have_gaps(survtree, responses):
-    table = pd.read_csv(FOLDER / "slump.csv")
+    table = read_table("slump")
     table.loc[:4, "flow"] = None
     table.to_csv("concrete.csv", index=False)
     text = survtree(f"fit concrete.csv --response {responses} --features water,slag --save m").out
@@ -20,7 +20,7 @@ def test_responses_may_have_gaps(survtree, responses):
 
 
 def test_two_series_from_a_file_to_predictions(survtree):
-    table = pd.read_csv(FOLDER / "cd4.csv")
+    table = read_table("cd4")
     table["wobble"] = st.deviation_trajectory(table.logcd4, subject=table.id, time=table.week)
     table.to_csv("cd4.csv", index=False)
     fit = "fit cd4.csv --response logcd4,wobble --subject id --time week --max-depth 1"
@@ -33,7 +33,7 @@ def test_two_series_from_a_file_to_predictions(survtree):
 
 
 def test_a_predictor_that_varies_is_named_with_its_line(survtree):
-    table = pd.read_csv(FOLDER / "cd4.csv")
+    table = read_table("cd4")
     table.loc[2, "age"] += 1
     table.to_csv("cd4.csv", index=False)
     error = survtree("fit cd4.csv --response logcd4 --subject id --time week", refused=True).err

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import survtree as st
-from tests.persistence.estimators import ARGUMENTS, fitted
+from tests.estimators import ARGUMENTS, fitted
 
 
 @pytest.fixture

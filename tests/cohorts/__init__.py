@@ -1,5 +1,6 @@
 """Cohorts that tests and benchmarks share. README.md has the credit for the real ones."""
 
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -7,17 +8,36 @@ import pandas as pd
 
 import survtree as st
 
-FOLDER = Path(__file__).parent
+
+def path_of(name):
+    """The CSV file of a cohort that is bundled with the package, or kept here."""
+    bundled = files("survtree.datasets") / f"{name}.csv"
+    return bundled if bundled.is_file() else Path(__file__).parent / f"{name}.csv"
+
+
+def read_table(name):
+    return pd.read_csv(path_of(name))
+
+
+def load_heart():
+    """Every column, for its rows are intervals that only `id` ties together."""
+    table = read_table("heart")
+    return table, st.surv(entry=table["start"], time=table["stop"], event=table["event"])
+
+
+def load_slump():
+    table = read_table("slump")
+    return table.iloc[:, :7], table.iloc[:, 7:]
 
 
 def load_lung():
-    table = pd.read_csv(FOLDER / "lung.csv")
+    table = read_table("lung")
     y = st.surv(time=table.pop("time"), event=table.pop("status"), event_value=2)
     return table, y
 
 
 def load_mgus2():
-    table = pd.read_csv(FOLDER / "mgus2.csv").drop(columns=["id", "ptime", "pstat"])
+    table = read_table("mgus2").drop(columns=["id", "ptime", "pstat"])
     y = st.surv(time=table.pop("futime"), event=table.pop("death"))
     return table, y
 
@@ -75,7 +95,3 @@ NOISE = {
     "300 levels": many_levels,
     "unequal follow-up": unequal_follow_up,
 }
-
-
-def used_predictors(tree):
-    return {tree.schema_.names[j] for j in tree.tree_.feature[tree.tree_.splits]}

@@ -225,8 +225,7 @@ def test_with_entry_times_all_replicates_share_one_start():
         fitted.set_params(start=0).fit(X[::3], y[::3])
 
 
-def test_the_table_and_the_forest_plot_show_the_summary():
-    plt = pytest.importorskip("matplotlib.pyplot")
+def test_the_table_and_the_forest_plot_show_the_summary(plt):
     table = X.rename(columns={"karno": r"$\score$"})
     fitted = contrast(terms=[r"$\score$", "trt"], tau=365, n_bootstrap=10).fit(table, y)
     summary, lines = fitted.summary(), fitted.to_text().splitlines()
@@ -238,7 +237,6 @@ def test_the_table_and_the_forest_plot_show_the_summary():
         [line[:, 0] for line in ax.collections[0].get_segments()], summary[["lower", "upper"]]
     )
     assert [label.get_text() for label in ax.get_yticklabels()] == list(summary.index)
-    plt.close(ax.figure)
 
 
 @pytest.mark.parametrize(

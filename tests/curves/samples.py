@@ -19,14 +19,6 @@ def messy(seed, n_rows, *, delayed):
     return st.surv(time=time, event=rng.random(n_rows) < 0.6, entry=entry)
 
 
-def at_risk(y, time):
-    return (y["time"] >= time) & (y["entry"] < time if "entry" in y.dtype.names else True)
-
-
-def fails_at(y, time):
-    return (y["time"] == time) & y["event"]
-
-
 def ended_early(life, end, rng):
     """A study that stops at `end`, with some drop-out before."""
     seen = np.minimum(rng.uniform(0, 7 * end, len(life)), end)

@@ -1,21 +1,18 @@
 """Values from R's survival package, exported by tests/reference/curves.R."""
 
-import json
-from pathlib import Path
-
 import numpy as np
-import pandas as pd
 import pytest
 
 import survtree as st
 from survtree.curves import concordance_details
+from tests.cohorts import read_table
+from tests.reference import exported
 
-TESTS = Path(__file__).parents[1]
-REFERENCE = json.loads((TESTS / "reference" / "curves.json").read_text())
+REFERENCE = exported("curves")
 
 
 def cohort(name):
-    d = pd.read_csv(TESTS / "cohorts" / f"{name.split('_')[0]}.csv")
+    d = read_table(name.split("_")[0])
     if name == "lung":
         return st.surv(time=d.time, event=d.status == 2), d.age // 10, d.sex, d.age, None
     if name == "lung_weighted":

@@ -3,7 +3,8 @@ import pytest
 
 import survtree as st
 from survtree.curves import concordance_details
-from tests.curves.samples import at_risk, fails_at, messy, parse
+from tests.curves.samples import messy, parse
+from tests.risk_sets import at_risk, fails_at
 
 
 def test_ties():

@@ -1,6 +1,4 @@
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -9,7 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import survtree as st
 from survtree.curves import ShortFollowUpWarning
-from tests.curves.samples import at_risk, fails_at, gamma_study, messy, parse
+from tests.curves.samples import gamma_study, messy, parse
+from tests.risk_sets import at_risk, fails_at
 
 
 def test_fractional_weights():
@@ -175,8 +174,3 @@ def test_a_sequence_is_indexed_and_pickled_like_an_array(curves):
     hazards = curves.cumulative_hazard_functions()
     assert hazards[0].y.tolist() == [0.25, 0.25]
     assert [hazard(2) for hazard in hazards] == hazards(2).tolist()
-
-
-def test_the_package_is_light_to_import():
-    code = "import sys, survtree.curves; sys.exit(bool({'scipy', 'pandas'} & set(sys.modules)))"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import survtree as st
-from tests.curves.samples import at_risk, fails_at, messy, parse
+from tests.curves.samples import messy, parse
+from tests.risk_sets import at_risk, fails_at
 
 
 def test_event_tied_with_censoring():

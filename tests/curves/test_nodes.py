@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import survtree as st
 from survtree.curves import NodeCurves
 from survtree.data.outcome import as_outcome
-from tests.curves.samples import at_risk, fails_at, messy, parse
+from tests.curves.samples import messy, parse
+from tests.risk_sets import at_risk, fails_at
 
 STUMP = np.array([-1, 0, 0])
 PARENT = np.array([-1, 0, 1, 1, 3, 3, 0, 6, 6])

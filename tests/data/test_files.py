@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
-from hypothesis import strategies as draw
+from hypothesis import strategies as some
 
 from survtree._job import Job
 from survtree.data.files import delimited
@@ -188,11 +188,11 @@ def test_amounts_with_units_do_not_become_labels(read, form):
         read("\n".join(["a", *map(form.format, range(12))]), columns=("a",))
 
 
-@settings(derandomize=True, deadline=None, max_examples=40)
+@settings(max_examples=40)
 @given(
-    draw.lists(draw.text('x,;"\n ', max_size=5).map("a{}b".format), min_size=2, max_size=8),
-    draw.sampled_from(",;\t"),
-    draw.integers(1, 30),
+    some.lists(some.text('x,;"\n ', max_size=5).map("a{}b".format), min_size=2, max_size=8),
+    some.sampled_from(",;\t"),
+    some.integers(1, 30),
 )
 def test_whatever_the_csv_module_writes_is_read_back(tmp_path_factory, texts, delimiter, block):
     text = io.StringIO()

@@ -1,7 +1,4 @@
 import datetime as dt
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,13 +6,14 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
-from hypothesis import strategies as draw
+from hypothesis import strategies as some
 from numpy.testing import assert_array_equal
 
 from survtree import surv, surv_from_dates
 from survtree.data.outcome import as_outcome, require_events
+from tests.cohorts import read_table
 
-LUNG = pd.read_csv(Path(__file__).parents[1] / "cohorts" / "lung.csv")
+LUNG = read_table("lung")
 CONTAINERS = [list, np.array, pd.Series, pl.Series, pa.array, pd.array]
 
 
@@ -102,8 +100,8 @@ def test_an_interval_of_only_rounding_is_refused():
         as_outcome(surv(time=[0.1 + 0.2], entry=[0.3], event=[1]))
 
 
-@settings(derandomize=True, deadline=None, max_examples=50)
-@given(draw.lists(draw.tuples(draw.integers(0, 5), draw.integers(0, 9)), min_size=1, max_size=40))
+@settings(max_examples=50)
+@given(some.lists(some.tuples(some.integers(0, 5), some.integers(0, 9)), min_size=1, max_size=40))
 def test_ties_follow_the_definition(parts):
     time = [whole + 1.7e-8 * steps for whole, steps in parts]
     distinct = sorted(set(time))
@@ -147,9 +145,3 @@ def test_dates():
 def test_bad_dates(change, message):
     with pytest.raises(ValueError, match=message):
         surv_from_dates(**{"start": ["2020-01-01"], "end": ["2021-01-01"], "event": [1]} | change)
-
-
-def test_outcomes_need_only_numpy():
-    code = "import sys, survtree; survtree.surv(time=[1], event=['a'], event_value='a'); "
-    code += "print({'pandas', 'scipy', 'sklearn'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 import survtree as st
+from tests.risk_sets import counts, entry_of, hazard
 
 
 def mixed_cohort(n_rows=150, seed=0, *, entry=False, ties=True):
@@ -25,21 +26,6 @@ def mixed_cohort(n_rows=150, seed=0, *, entry=False, ties=True):
         return X, st.surv(time=time, event=event)
     entered = rng.integers(15, size=n_rows) + 10.0 * (X["size"] > 0).to_numpy()
     return X, st.surv(time=entered + time, event=event, entry=entered)
-
-
-def entry_of(y):
-    return y["entry"] if "entry" in y.dtype.names else np.full(len(y), -np.inf)
-
-
-def counts(y, weights, times):
-    """The weight of events, and the weight at risk, at each time."""
-    at_risk = (entry_of(y)[:, None] < times) & (times <= y["time"][:, None])
-    return weights @ (y["event"][:, None] & (y["time"][:, None] == times)), weights @ at_risk
-
-
-def hazard(y, weights, times):
-    events, at_risk = counts(y, weights, times)
-    return np.divide(events, at_risk, out=np.zeros(len(times)), where=at_risk > 0)
 
 
 class Definition:
@@ -78,7 +64,7 @@ class Definition:
         return self.weights @ (at_exit - at_entry)
 
     def _leaf_hazard(self, weights):
-        events, at_risk = counts(self.y, weights, self.times)
-        ratio = (events.sum() + 1) / (at_risk @ self.cohort_hazard + 1)
-        unknown = (at_risk == 0) & (self.times <= entry_of(self.y)[self.weights > 0].max())
+        events, exposed = counts(self.y, weights, self.times)
+        ratio = (events.sum() + 1) / (exposed @ self.cohort_hazard + 1)
+        unknown = (exposed == 0) & (self.times <= entry_of(self.y)[self.weights > 0].max())
         return np.where(unknown, ratio * self.cohort_hazard, hazard(self.y, weights, self.times))

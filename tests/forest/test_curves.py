@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import survtree as st
-from tests.forest.definitions import Definition, counts, hazard, mixed_cohort
+from tests.forest.definitions import Definition, mixed_cohort
+from tests.risk_sets import counts, hazard
 
 ROWS = range(0, 150, 7)
 WEIGHTS = {"none": None, "fractions": np.random.default_rng(1).uniform(0.5, 3, 150)}

@@ -1,43 +1,15 @@
-"""Forests among their neighbours: scikit-learn, files, plots, the command line and clusters."""
+"""Forests among their neighbours: scikit-learn, files and plots."""
 
-import _thread
-import json
-import os
 import pickle
-import signal
-import threading
 from dataclasses import replace
-from functools import partial
 
-import joblib
 import numpy as np
 import pytest
 from sklearn.inspection import partial_dependence, permutation_importance
 from sklearn.model_selection import GridSearchCV
 
 import survtree as st
-from survtree.cli import main
-from survtree.forest import growth
-from tests.cluster import local_cluster
-from tests.forest.definitions import mixed_cohort
-
-X, Y = mixed_cohort(300)
-RESPONSES = {
-    st.RandomSurvivalForest: Y,
-    st.RandomForestRegressor: Y["time"],
-    st.RandomForestClassifier: np.where(Y["time"] > 5, "late", "early"),
-}
-
-
-def fitted(forest_class=st.RandomSurvivalForest, **settings):
-    forest = forest_class(**{"n_estimators": 30, "random_state": 0, **settings})
-    return forest.fit(X, RESPONSES[forest_class], groups=np.arange(len(X)) // 2)
-
-
-def outputs(forest):
-    if isinstance(forest, st.RandomSurvivalForest):
-        return np.append(forest.predict(X), forest.predict_survival_function(X)([2, 20]))
-    return getattr(forest, "predict_proba", forest.predict)(X)
+from tests.forest.examples import RESPONSES, X, Y, fitted, outputs
 
 
 def test_inspection_and_search():
@@ -96,8 +68,7 @@ def test_size_grows_no_faster_than_the_rows():
     assert size(5000) < 11 * size(500)
 
 
-def test_plots():
-    plt = pytest.importorskip("matplotlib.pyplot")
+def test_plots(plt):
     forest = fitted(oob_score=True, importance="permutation")
     ax = st.plot.importance(forest)
     assert ax.get_yticklabels()[0].get_text() == "size"
@@ -107,47 +78,3 @@ def test_plots():
         st.plot.oob_error(forest).lines[0].get_ydata(), forest.oob_errors_["error"]
     )
     assert st.plot.curves(forest.predict_survival_function(X[:2])).lines
-    plt.close("all")
-
-
-def test_command_line(tmp_path, capsys):
-    data, model = str(tmp_path / "cohort.csv"), str(tmp_path / "model")
-    X.assign(time=Y["time"], dead=Y["event"].astype(int)).to_csv(data, index=False)
-    fit = ["fit", data, "--time", "time", "--event", "dead", "--method", "forest"]
-    assert not main([*fit, "--save", model, "--json"])
-    report = json.loads(capsys.readouterr().out)
-    assert report["importances"][0]["feature"] == "size"
-    assert 0.7 < report["out_of_bag_score"] < 0.8
-    assert not main(["predict", model, data, "--times", "5"])
-    assert len(capsys.readouterr().out.splitlines()) == len(X) + 1
-
-
-def test_ctrl_c_leaves_the_forest_as_it_was():
-    forest = fitted(n_jobs=2)
-    before = outputs(forest)
-    x, y = st.datasets.make_cohort(5000, random_state=0)
-    threading.Timer(0.2, _thread.interrupt_main).start()
-    with pytest.raises(KeyboardInterrupt):
-        forest.set_params(n_estimators=10_000).fit(x, y)
-    assert np.array_equal(outputs(forest), before)
-
-
-def test_dask_grows_the_same_forest_though_a_worker_dies(tmp_path, monkeypatch):
-    def die_once(marker, grow_part, items, *arguments):
-        """The first worker to get past the first batches ends its own process."""
-        if items.start >= 10:
-            try:
-                marker.touch(exist_ok=False)
-            except FileExistsError:
-                pass
-            else:
-                os.kill(os.getpid(), signal.SIGKILL)
-        return pickle.loads(grow_part)(items, *arguments)
-
-    local = [outputs(fitted(forest_class)) for forest_class in RESPONSES]
-    dying = partial(die_once, tmp_path / "died", pickle.dumps(growth._grow_part))
-    monkeypatch.setattr(growth, "_grow_part", dying)
-    with local_cluster(), joblib.parallel_config(backend="dask"):
-        spread = [outputs(fitted(forest_class)) for forest_class in RESPONSES]
-    assert (tmp_path / "died").exists()
-    assert all(map(np.array_equal, spread, local))

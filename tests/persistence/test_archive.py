@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 import survtree as st
 from survtree.persistence import archive
 from survtree.persistence.state import NotSaved, Packer, Unpacker
-from tests.persistence.estimators import fitted, outputs
+from tests.estimators import fitted, outputs
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 from sklearn.base import clone
 
 import survtree as st
-from tests.persistence.estimators import NAMES, fitted, outputs
+from tests.estimators import NAMES, fitted, outputs
 
 SAVED = sorted(Path(__file__).parent.glob("format-*/*.survtree"))
 
@@ -47,8 +47,14 @@ def test_a_loaded_model_is_the_same_bit_for_bit(name, way, tmp_path):
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_files_of_every_format_still_open(path):
     found = outputs(st.load(path))
-    for name, expected in json.loads(path.with_suffix(".json").read_text()).items():
+    recorded = json.loads(path.with_suffix(".json").read_text())
+    assert recorded
+    for name, expected in recorded.items():
         if np.asarray(expected).dtype.kind == "f":  # Another machine's exp may round otherwise.
             np.testing.assert_allclose(found[name], expected, rtol=1e-9, atol=1e-12)
         else:
             assert found[name] == expected
+
+
+def test_every_estimator_has_a_saved_file():
+    assert {path.stem for path in SAVED} >= set(NAMES)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import survtree as st
 from survtree.persistence.state import FORMAT
-from tests.persistence.estimators import NAMES, fitted, outputs
+from tests.estimators import NAMES, fitted, outputs
 
 FOLDER = Path(__file__).parent / f"format-{FORMAT}"
 

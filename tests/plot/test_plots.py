@@ -7,26 +7,20 @@ import pytest
 import survtree as st
 from tests.report import examples
 
-plt = pytest.importorskip("matplotlib.pyplot")
-
-
-@pytest.fixture(autouse=True)
-def figures():
-    plt.switch_backend("agg")
-    yield
-    plt.close("all")
+Text = pytest.importorskip("matplotlib.text").Text
+pytestmark = pytest.mark.usefixtures("plt")
 
 
 def drawn_texts(figure, monkeypatch):
     """Each text that really gets drawn, with its box."""
-    found, draw = {}, plt.Text.draw
+    found, draw = {}, Text.draw
 
     def record(text, renderer):
         if text.get_visible() and text.get_text():
             found[text] = text.get_window_extent(renderer)
         draw(text, renderer)
 
-    monkeypatch.setattr(plt.Text, "draw", record)
+    monkeypatch.setattr(Text, "draw", record)
     figure.canvas.draw()
     return found
 
@@ -134,7 +128,7 @@ def test_partition_names_labels_and_dates(monkeypatch):
     assert "2020" in texts
 
 
-def test_calibration_and_pruning_path():
+def test_calibration_and_pruning_path(plt):
     X, y = st.datasets.load_gbsg()
     tree, ax = st.SurvivalTree(random_state=0).fit(X, y), plt.subplots()[1]
     result = st.validate(tree, X, y, times=[365, 1000])
@@ -178,7 +172,7 @@ def test_a_new_family_needs_only_data():
         ("partition", {"features": ["age", "trt"]}, ValueError, "give X"),
     ],
 )
-def test_mistakes_are_named(plot, options, error, message):
+def test_mistakes_are_named(plt, plot, options, error, message):
     with pytest.raises(error, match=message):
         getattr(st.plot, plot)(examples.veteran(), **options)
     assert not plt.get_fignums()

@@ -1,5 +1,4 @@
-# Exports partykit's conditional inference trees for tests/cart/test_partykit.py. From the
-# repository's root:
+# Exports partykit's trees for tests/tree/conditional/test_partykit.py. From the repository's root:
 #   Rscript tests/reference/partykit.R
 library(partykit)
 library(survival)

@@ -1,4 +1,4 @@
-# Exports rpart's trees for tests/cart/test_rpart.py. From the repository's root:
+# Exports rpart's trees for tests/tree/test_rpart.py. From the repository's root:
 #   Rscript tests/reference/rpart.R
 library(rpart)
 library(survival)

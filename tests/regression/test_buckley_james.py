@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from sklearn.exceptions import ConvergenceWarning
 
 import survtree as st
-from tests.regression.reference import cohort
+from tests.regression.cases import cohort
 
 
 def slow_step(design, y, beta):

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
-from hypothesis import strategies as draw
+from hypothesis import strategies as some
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 from sklearn.exceptions import ConvergenceWarning
@@ -11,7 +11,7 @@ import survtree as st
 from survtree.regression import CollinearityWarning
 from survtree.regression.fitting import Sample
 from survtree.regression.partial_likelihood import PartialLikelihood, RiskSets
-from tests.regression.reference import R, cohort, inputs, label
+from tests.regression.cases import R, cohort, inputs, label
 
 
 @pytest.fixture(scope="module", params=R["cox"], ids=label)
@@ -78,8 +78,8 @@ def random_sample(seed, n_rows):
     return Sample.of(x, stratum, y, rng.uniform(0.2, 3, n_rows))
 
 
-@settings(derandomize=True, deadline=None, max_examples=40)
-@given(draw.integers(0, 10**6), draw.integers(3, 40), draw.booleans())
+@settings(max_examples=40)
+@given(some.integers(0, 10**6), some.integers(3, 40), some.booleans())
 def test_the_likelihood_and_its_derivatives_follow_the_definition(seed, n_rows, efron):
     sample, beta = random_sample(seed, n_rows), np.array([0.7, -0.4])
     sets = RiskSets(sample, efron)

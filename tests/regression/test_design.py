@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import survtree as st
 from survtree.regression.design import learn_design
-from tests.regression.reference import R, cohort
+from tests.regression.cases import R, cohort
 
 TABLE = pd.DataFrame(
     {

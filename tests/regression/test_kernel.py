@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import survtree as st
-from tests.regression.reference import cohort
+from tests.regression.cases import cohort
 
 TIMES = [10, 50, 100]
 

@@ -13,7 +13,7 @@ from sklearn.model_selection import KFold, cross_val_score
 
 import survtree as st
 from survtree.regression import CollinearityWarning
-from tests.regression.reference import cohort
+from tests.regression.cases import cohort
 
 LINEAR = [st.CoxModel, st.ParametricModel, st.BuckleyJames]
 ALL = [*LINEAR, st.KernelKaplanMeier]

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
 import survtree as st
-from tests.regression.reference import R, cohort, inputs, label
+from tests.regression.cases import R, cohort, inputs, label
 
 NAMES = ["exponential", "weibull", "lognormal", "log-logistic"]
 

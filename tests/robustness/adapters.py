@@ -12,7 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 import survtree as st
 from survtree.data.columns import as_numbers, as_target
-from tests.persistence.estimators import ARGUMENTS, NAMES
+from tests.estimators import ARGUMENTS, NAMES
 
 QUICK = {"random_state": 0, "n_estimators": 5, "n_replicates": 32, "n_bootstrap": 2, "cv": 3}
 
@@ -116,4 +116,3 @@ def predict(model, X):
 WEIGHTED = [name for name in NAMES if has_fit_parameter(globals()[name], "sample_weight")]
 SURVIVAL = [name for name in NAMES if is_survival(getattr(st, name))]
 TREES = [name for name in NAMES if hasattr(getattr(st, name), "get_depth")]
-THREADED = [name for name in NAMES if "n_jobs" in make(name).get_params()]

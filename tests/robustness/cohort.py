@@ -1,4 +1,4 @@
-"""A small cohort in which the first of three predictors matters."""
+"""A small cohort in which the first of three predictors matters, and its layouts in memory."""
 
 import numpy as np
 import pytest
@@ -26,3 +26,25 @@ def fit(model, X=X, y=Y, event=EVENT, **options):
 def answers(name, X=X, y=Y, *, at=None, settings=None, **options):
     model = fit(adapters.make(name, **settings or {}), X, y, **options)
     return adapters.predict(model, X if at is None else at)
+
+
+def read_only(values):
+    values = values.copy()
+    values.flags.writeable = False
+    return values
+
+
+def unaligned(values):
+    return np.frombuffer(b"." + values.tobytes(), offset=1).reshape(values.shape)
+
+
+LAYOUTS = {
+    "read-only": read_only,
+    "strided": lambda values: np.repeat(values, 2, axis=0)[::2],
+    "reversed": lambda values: np.flip(np.flip(values).copy()),
+    "by column": np.asfortranarray,
+    "unaligned": unaligned,
+    "float32": lambda values: values.astype(np.float32),
+    "big-endian": lambda values: values.astype(">f8"),
+    "objects": lambda values: values.astype(object),
+}

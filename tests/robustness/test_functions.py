@@ -5,8 +5,7 @@ import pytest
 
 import survtree as st
 from tests.robustness.adapters import NAMES, make
-from tests.robustness.cohort import EVENT, N_ROWS, X, Y, allows_advice, fit
-from tests.robustness.test_odd_input import LAYOUTS
+from tests.robustness.cohort import EVENT, LAYOUTS, N_ROWS, X, Y, allows_advice, fit
 
 pytestmark = allows_advice
 

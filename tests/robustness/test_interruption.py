@@ -11,7 +11,7 @@ import pytest
 import survtree as st
 from tests.robustness.adapters import NAMES, make, predict
 from tests.robustness.cohort import X, Y, allows_advice, answers, fit
-from tests.robustness.scripts import on_linux
+from tests.scripts import on_linux
 
 pytestmark = allows_advice
 
@@ -55,6 +55,18 @@ def test_ctrl_c_stops_a_fit(name):
         fit(model, *data)
     assert vars(model).keys() == model.get_params(deep=False).keys()
     assert np.isfinite(answers(name)).all()
+
+
+@on_linux
+def test_ctrl_c_leaves_a_forest_as_it_was():
+    def outputs():
+        return np.append(forest.predict(X), forest.predict_survival_function(X)([6, 9]))
+
+    forest, data = fit(make("RandomSurvivalForest", n_jobs=2)), large(10_000, 5)
+    before = outputs()
+    with interrupted():
+        fit(forest.set_params(n_estimators=10_000), *data)
+    assert np.array_equal(outputs(), before)
 
 
 @on_linux

@@ -8,7 +8,7 @@ import pytest
 
 from tests.robustness.adapters import NAMES, make, predict
 from tests.robustness.cohort import X, allows_advice, fit
-from tests.robustness.scripts import LIMIT_MEMORY, on_linux, run_script
+from tests.scripts import LIMIT_MEMORY, on_linux, run_script
 
 pytestmark = [allows_advice, on_linux]
 

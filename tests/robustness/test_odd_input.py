@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 
 import survtree as st
 from tests.robustness.adapters import NAMES, SURVIVAL, TREES, WEIGHTED, make, predict
-from tests.robustness.cohort import EVENT, N_ROWS, X, Y, allows_advice, answers, fit
+from tests.robustness.cohort import EVENT, LAYOUTS, N_ROWS, X, Y, allows_advice, answers, fit
 
 pytestmark = allows_advice
 
@@ -21,28 +21,6 @@ every_estimator = pytest.mark.parametrize("name", NAMES)
 
 def takes_missing(name):
     return make(name).__sklearn_tags__().input_tags.allow_nan
-
-
-def read_only(values):
-    values = values.copy()
-    values.flags.writeable = False
-    return values
-
-
-def unaligned(values):
-    return np.frombuffer(b"." + values.tobytes(), offset=1).reshape(values.shape)
-
-
-LAYOUTS = {
-    "read-only": read_only,
-    "strided": lambda values: np.repeat(values, 2, axis=0)[::2],
-    "reversed": lambda values: np.flip(np.flip(values).copy()),
-    "by column": np.asfortranarray,
-    "unaligned": unaligned,
-    "float32": lambda values: values.astype(np.float32),
-    "big-endian": lambda values: values.astype(">f8"),
-    "objects": lambda values: values.astype(object),
-}
 
 
 @every_estimator
@@ -184,7 +162,7 @@ def tiny_cohorts(draw):
 
 
 @every_estimator
-@settings(max_examples=20, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
+@settings(max_examples=20, phases=[Phase.generate])
 @given(cohort=tiny_cohorts())
 def test_any_tiny_cohort_gives_numbers_or_an_error_of_our_own(name, cohort):
     table, y, event, weights = cohort

@@ -13,7 +13,7 @@ import survtree as st
 from survtree._warnings import collected_warnings
 from tests.robustness.adapters import NAMES
 from tests.robustness.cohort import allows_advice, answers
-from tests.robustness.scripts import LIMIT_MEMORY, SEARCH, on_linux, run_script
+from tests.scripts import LIMIT_MEMORY, SEARCH, on_linux, run_script
 
 with_openmp = pytest.mark.skipif(not st.build_info()["openmp"], reason="needs OpenMP")
 

@@ -4,6 +4,8 @@ from itertools import combinations
 
 import numpy as np
 
+from tests.risk_sets import at_risk, fails_at
+
 POWERS = {
     "logrank": [(0, 0, 0)],
     "gehan": [(1, 0, 0)],
@@ -18,18 +20,16 @@ def logrank(y, weights=None, test="logrank"):
     """A function from masks of left rows (splits by rows) to their statistics."""
     w = np.ones(len(y)) if weights is None else weights
     times = np.unique(y["time"][y["event"] & (w > 0)])
-    entry = y["entry"] if "entry" in y.dtype.names else np.full(len(y), -1)
-    at_risk = w[:, None] * ((entry[:, None] < times) & (times <= y["time"][:, None]))
-    dying = w[:, None] * ((y["time"][:, None] == times) & y["event"][:, None])
-    n, d = at_risk.sum(axis=0), dying.sum(axis=0)
-    survivors = (at_risk - dying).sum(axis=0)
+    exposed, dying = (w * at_risk(y, times)).T, (w * fails_at(y, times)).T
+    n, d = exposed.sum(axis=0), dying.sum(axis=0)
+    survivors = (exposed - dying).sum(axis=0)
     correction = np.where(
         n > 1, np.minimum(1, survivors / np.where(n > 1, n - 1, 1)), survivors > 0
     )
     before = np.cumprod(np.append(1, survivors / n))[:-1]
 
     def statistics(left):
-        n_left, n_right, d_left = left @ at_risk, ~left @ at_risk, left @ dying
+        n_left, n_right, d_left = left @ exposed, ~left @ exposed, left @ dying
         largest = np.zeros(len(left))
         for power, rho, gamma in POWERS[test]:
             g = n**power * before**rho * (1 - before) ** gamma

@@ -7,13 +7,10 @@ from hypothesis import strategies as some
 
 import survtree as st
 from tests.split import definitions
+from tests.trees import rows_under
 
 seeds = some.integers(0, 2**32)
 tests = some.sampled_from(list(definitions.POWERS))
-
-
-def examples(count):
-    return settings(max_examples=count, derandomize=True, deadline=None, database=None)
 
 
 def draw_predictors(rng, n):
@@ -71,7 +68,7 @@ def assert_same_split(found, expected, X):
     assert found.n_left == left.sum()
 
 
-@examples(250)
+@settings(max_examples=250)
 @given(seeds, tests)
 def test_best_logrank_split(seed, test):
     rng = np.random.default_rng(seed)
@@ -85,7 +82,7 @@ def test_best_logrank_split(seed, test):
     assert_same_split(found, definitions.best_split(X, statistics, rows, y["event"], events), X)
 
 
-@examples(150)
+@settings(max_examples=150)
 @given(seeds, tests)
 def test_logrank_scan(seed, test):
     rng = np.random.default_rng(seed)
@@ -99,7 +96,7 @@ def test_logrank_scan(seed, test):
     np.testing.assert_allclose(scan.statistics, expected, rtol=1e-8, atol=1e-10)
 
 
-@examples(100)
+@settings(max_examples=100)
 @given(seeds)
 def test_sum_of_squares(seed):
     rng = np.random.default_rng(seed)
@@ -114,7 +111,7 @@ def test_sum_of_squares(seed):
     np.testing.assert_allclose(scan.statistics, expected, rtol=1e-9, atol=1e-10)
 
 
-@examples(80)
+@settings(max_examples=80)
 @given(seeds, tests)
 def test_ceilings_never_hide_the_best_cut_of_a_large_node(seed, test):
     rng = np.random.default_rng(seed)
@@ -127,7 +124,7 @@ def test_ceilings_never_hide_the_best_cut_of_a_large_node(seed, test):
     assert (found.statistic if found else 0) == pytest.approx(largest, rel=1e-9)
 
 
-@examples(60)
+@settings(max_examples=60)
 @given(seeds, tests)
 def test_every_node_of_a_tree_with_small_categories(seed, test):
     rng = np.random.default_rng(seed)
@@ -146,7 +143,7 @@ def test_every_node_of_a_tree_with_small_categories(seed, test):
     ).fit(X, y, weights)
     tree, leaf = model.tree_, model.apply(X)
     for node in np.flatnonzero(tree.depth < 3):
-        own = (node <= leaf) & (leaf < tree.end[node])
+        own = rows_under(tree, node, leaf)
         assert own.sum() == tree.n_units[node]
         statistics = definitions.logrank(y[own], None if weights is None else weights[own], test)
         best = definitions.best_split(X[own], statistics, rows, y["event"][own], events, [0])
@@ -157,7 +154,7 @@ def test_every_node_of_a_tree_with_small_categories(seed, test):
             assert [tree.statistic[node], made] == pytest.approx([best[2]] * 2, rel=1e-9)
 
 
-@examples(20)
+@settings(max_examples=20)
 @given(seeds)
 def test_ordering_many_levels_finds_the_best_subset_for_squares(seed):
     rng = np.random.default_rng(seed)

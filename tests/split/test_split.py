@@ -1,12 +1,6 @@
 """The public split functions: known answers, R's values and bad input."""
 
-import json
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
-import pandas as pd
 import pytest
 
 import survtree as st
@@ -16,10 +10,11 @@ from survtree.split import (
     logrank_scan,
     sum_of_squares_scan,
 )
+from tests.cohorts import load_heart
+from tests.reference import exported
 from tests.split import definitions
 
-TESTS = Path(__file__).parents[1]
-R = json.loads((TESTS / "reference" / "split.json").read_text())
+R = exported("split")
 
 
 def deaths(time):
@@ -41,8 +36,7 @@ def test_statistics_equal_survdiff(cohort, name, test):
 
 
 def test_entry_times_equal_the_cox_score_test():
-    heart = pd.read_csv(TESTS / "cohorts" / "heart.csv")
-    y = st.surv(entry=heart["start"], time=heart["stop"], event=heart["event"])
+    heart, y = load_heart()
     scan = logrank_scan((heart["age"] / 5).round(), y)
     np.testing.assert_allclose(scan.statistics, R["heart_age"], 1e-9)
 
@@ -153,11 +147,6 @@ def test_no_split():
 def test_bad_input(X, options, message):
     with pytest.raises(ValueError, match=message):
         best_logrank_split(X, deaths([1, 2, 3]), **options)
-
-
-def test_the_import_is_light():
-    code = "import sys, survtree.split; print({'pandas', 'scipy', 'sklearn'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -1,8 +1,5 @@
 """Pruning paths and cross-validation, against rpart and their definitions."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -10,8 +7,9 @@ import survtree as st
 from survtree.tree.cross_validation import Folds
 from survtree.tree.growth import Plan
 from survtree.tree.pruning import PruningPath, subtree_maxima, weakest_links
+from tests.reference import exported
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "split.json").read_text())
+R = exported("split")
 
 
 def grown_tree(seed):

@@ -5,6 +5,7 @@ import pytest
 from sklearn.model_selection import GridSearchCV
 
 import survtree as st
+from tests.trees import same_partition
 
 metrics = pytest.importorskip("sksurv.metrics")
 sksurv_tree = pytest.importorskip("sksurv.tree")
@@ -36,8 +37,8 @@ def both(data, **settings):
 def test_the_same_leaves_and_curves(data, settings):
     ours, theirs = both(data, **settings)
     X = data[0]
-    leaves = ours.apply(X), theirs.apply(X)
-    assert len(set(zip(*leaves, strict=True))) == len(set(leaves[0])) == len(set(leaves[1])) > 4
+    assert same_partition(ours.apply(X), theirs.apply(X))
+    assert len(set(ours.apply(X))) > 4
     assert np.array_equal(ours.unique_times_, theirs.unique_times_)
     followed = ours.unique_times_ <= ours.predict_survival_function(X).last_follow_up[:, None]
     for method in ("predict_survival_function", "predict_cumulative_hazard_function"):

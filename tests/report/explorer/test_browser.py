@@ -39,7 +39,7 @@ def facts(page, pane="#details"):
 
 def assert_call_gives_the_screen(page, tree):
     reproduced = eval(page.inner_text("#call"), {"tree": tree})
-    assert ids(page, ".node.leaf") == reproduced.summary()["node"].tolist()
+    assert ids(page, ".node.leaf") == reproduced.tree_.leaves.tolist()
     return reproduced
 
 

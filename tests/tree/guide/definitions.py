@@ -1,10 +1,8 @@
 """GUIDE's tests and cuts, slowly and from their definitions."""
 
-from itertools import combinations
-
 import numpy as np
-import pandas as pd
 from scipy.stats import chi2_contingency
+from scipy.stats.contingency import crosstab
 
 
 def groups_of(x):
@@ -23,7 +21,7 @@ def pearson(residuals, groups):
     stratum, pattern = np.isnan(residuals) @ powers, (residuals > 0) @ powers
     statistic = df = 0
     for own in (stratum == code for code in np.unique(stratum)):
-        test = chi2_contingency(pd.crosstab(pattern[own], groups[own]), correction=False)
+        test = chi2_contingency(crosstab(pattern[own], groups[own]).count, correction=False)
         statistic, df = statistic + test.statistic, df + test.dof
     return statistic, df
 
@@ -37,17 +35,6 @@ def squared_error(terms, y, weights=None):
         a, b = terms[seen] * root[seen, None], values[seen] * root[seen]
         total += np.sum((b - a @ np.linalg.lstsq(a, b, rcond=None)[0]) ** 2)
     return total
-
-
-def divisions(x, categorical=False):
-    """Every left side, with missing values on either side."""
-    values, gap = np.unique(x[~np.isnan(x)]), np.isnan(x)
-    if categorical:
-        sizes = range(1, len(values) + 1)
-        sides = [np.isin(x, subset) for size in sizes for subset in combinations(values, size)]
-    else:
-        sides = [x <= value for value in values]
-    return sides + [side | gap for side in sides if gap.any()]
 
 
 def best_drop(loss, sides, least):

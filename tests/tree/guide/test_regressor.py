@@ -7,7 +7,9 @@ from sklearn.metrics import r2_score
 from sklearn.tree import DecisionTreeRegressor
 
 import survtree as st
-from tests.tree.guide.definitions import best_drop, divisions, squared_error
+from tests.split.definitions import divisions
+from tests.tree.guide.definitions import best_drop, squared_error
+from tests.trees import used_predictors
 
 
 def two_steps(n_rows, seed=0):
@@ -17,11 +19,7 @@ def two_steps(n_rows, seed=0):
     return X, y + rng.normal(size=(n_rows, 2)) * [1000, 0.001]
 
 
-def used(tree):
-    return set(tree.nodes_.feature.dropna())
-
-
-@settings(derandomize=True, deadline=None, max_examples=40)
+@settings(max_examples=40)
 @given(some.integers(0, 10**6), some.booleans(), some.booleans(), some.sampled_from([0, 0.2]))
 def test_the_cut_is_the_best_by_brute_force(seed, linear, categorical, gaps):
     rng = np.random.default_rng(seed)
@@ -62,7 +60,7 @@ def test_responses_count_alike_whatever_their_units_and_gaps():
     X, y = two_steps(600)
     y = y.mask(np.random.default_rng(1).random(y.shape) < 0.3)
     tree = st.GuideRegressor(random_state=0).fit(X, y)
-    assert used(tree) == {"a", "b"}
+    assert used_predictors(tree) == {"a", "b"}
     n_empty = y.isna().all(axis=1).sum()
     assert tree.nodes_.n[0] == 600 - n_empty
     assert f"left out {n_empty} rows without any response" in st.export_text(tree)

@@ -3,16 +3,8 @@ import pandas as pd
 import pytest
 
 import survtree as st
-from tests.cohorts import FOLDER
+from tests.cohorts import load_slump
 from tests.cohorts.trajectories import make_shapes
-
-
-@pytest.fixture
-def plt():
-    pyplot = pytest.importorskip("matplotlib.pyplot")
-    pyplot.switch_backend("agg")
-    yield pyplot
-    pyplot.close("all")
 
 
 def test_plots_hold_the_leaves_curves(plt):
@@ -30,8 +22,7 @@ def test_plots_hold_the_leaves_curves(plt):
 
 
 def test_plots_hold_profiles_and_tests(plt):
-    table = pd.read_csv(FOLDER / "slump.csv")
-    X, y = table.iloc[:, :7], table.iloc[:, 7:]
+    X, y = load_slump()
     tree = st.GuideRegressor(max_depth=1, pruning=None).fit(X, y)
     drawn = np.array([line.get_ydata() for line in st.plot.trajectories(tree).lines])
     assert drawn == pytest.approx(((y - y.mean()) / y.std()).groupby(tree.apply(X)).mean().values)

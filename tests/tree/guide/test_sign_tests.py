@@ -8,18 +8,13 @@ from scipy.stats import chi2, chi2_contingency
 
 import survtree as st
 from survtree._core.guide import chi_square_log_tail
-from tests.cohorts import FOLDER
+from tests.cohorts import load_slump
 from tests.tree.guide.definitions import groups_of, pearson
 
 
 def stump(X, y, sample_weight=None, **settings):
     settings = {"max_depth": 1, "pruning": None, "min_samples_leaf": 1, **settings}
     return st.GuideRegressor(**settings).fit(X, y, sample_weight)
-
-
-def concrete():
-    table = pd.read_csv(FOLDER / "slump.csv")
-    return table.iloc[:, :7], table.iloc[:, 7:]
 
 
 @pytest.mark.parametrize(
@@ -38,7 +33,7 @@ def test_the_slides_tables_of_signs(counts, statistic, pvalue):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_concrete_tree_splits_on_water(seed):
-    tree = st.GuideRegressor(random_state=seed).fit(*concrete())
+    tree = st.GuideRegressor(random_state=seed).fit(*load_slump())
     water, root = tree.node_tests().loc["water"], tree.nodes_.iloc[0]
     assert (f"{water.chi_square:.3f}", water.df) == ("57.080", 21)
     assert f"{water.nominal_pvalue:.1e}" == "3.5e-05"
@@ -46,7 +41,7 @@ def test_the_concrete_tree_splits_on_water(seed):
 
 
 def test_the_slides_separate_linear_models():
-    table = st.GuideRegressor(leaf_model="linear", max_depth=0).fit(*concrete()).coefficients_
+    table = st.GuideRegressor(leaf_model="linear", max_depth=0).fit(*load_slump()).coefficients_
     assert table["(intercept)"].tolist() == pytest.approx([-88.53, -252.87, 139.78], abs=0.006)
     assert table["water"].tolist() == pytest.approx([0.26, 0.73, -0.23], abs=0.006)
 
@@ -169,7 +164,7 @@ def test_surrogates_leave_missing_values_out_of_the_table():
 
 
 def test_importance_is_the_weighted_mean_of_the_scores():
-    tree = st.GuideRegressor(pruning=None, min_samples_leaf=3).fit(*concrete())
+    tree = st.GuideRegressor(pruning=None, min_samples_leaf=3).fit(*load_slump())
     splits = tree.nodes_.query("not is_leaf")
 
     def mean_score(nodes):

@@ -6,9 +6,10 @@ from hypothesis import strategies as some
 from scipy.interpolate import BSpline
 
 import survtree as st
-from tests.cohorts import FOLDER
+from tests.cohorts import read_table
 from tests.cohorts.trajectories import make_shapes, true_shape
-from tests.tree.guide.definitions import best_drop, divisions, groups_of, pearson
+from tests.split.definitions import divisions
+from tests.tree.guide.definitions import best_drop, groups_of, pearson
 
 ROLES = {"subject": "id", "time": "time"}
 
@@ -37,7 +38,7 @@ def distances(terms, y):
 
 @pytest.mark.parametrize(("seed", "categorical"), [(0, None), (1, ["treatment"])])
 def test_the_cd4_tree_separates_triple_therapy(seed, categorical):
-    table = pd.read_csv(FOLDER / "cd4.csv")
+    table = read_table("cd4")
     tree = st.LongitudinalTree(categorical_features=categorical, random_state=seed)
     tree.fit(table[["treatment", "age", "sex"]], table.logcd4, subject=table.id, time=table.week)
     assert tree.get_n_leaves() <= 3
@@ -57,7 +58,7 @@ def test_it_finds_shapes_of_one_level_with_visits_missing():
 
 
 @pytest.mark.parametrize("weighting", ["subject", "visit"])
-@settings(derandomize=True, deadline=None, max_examples=12)
+@settings(max_examples=12)
 @given(some.integers(0, 10**6), some.booleans(), some.sampled_from([None, 2, 5]), some.booleans())
 def test_the_cut_is_the_best_by_brute_force(weighting, seed, categorical, n_times, two_series):
     rng = np.random.default_rng(seed)

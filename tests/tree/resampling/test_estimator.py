@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 import survtree as st
 from survtree import _core
-from tests.cohorts import FOLDER
+from tests.cohorts import load_heart
 
 
 def fit(X, y, **settings):
@@ -77,8 +77,7 @@ def test_every_kind_of_table_gives_the_same_tree():
 
 
 def test_intervals_of_one_person_are_drawn_together():
-    table = pd.read_csv(FOLDER / "heart.csv")
-    y = st.surv(entry=table["start"], time=table["stop"], event=table["event"])
+    table, y = load_heart()
     X = table[["age", "year", "surgery", "transplant"]]
     model = st.NodeResamplingSurvivalTree(random_state=0)
     report = model.fit(X, y, groups=table["id"]).node_report(0)

@@ -15,7 +15,7 @@ from survtree.data.predictors import learn_schema
 from survtree.data.ranks import RankedOutcome
 from survtree.tree.growth import plan_growth
 from survtree.tree.resampling.settings import Settings
-from tests.tree.resampling import definition
+from tests.tree.resampling import definitions
 
 ROWS, REPLICATES, KEY = 110, 10, 7
 
@@ -88,7 +88,7 @@ def test_cuts_and_statistics_follow_the_definition(kind, statistic, min_events, 
     for b in range(REPLICATES):
         weights = bootstrap_weights(KEY, ROWS, b).astype(float)
         for j, name in enumerate(X):
-            cut, value = definition.replicate(
+            cut, value = definitions.replicate(
                 matrix[:, j], name == "site", y, weights, is_legal, statistic == "robust"
             )
             agree.append(by_path[0][j, :, b] == pytest.approx([cut, value], rel=1e-3, abs=1e-4))
@@ -103,7 +103,7 @@ def test_long_sums_keep_their_precision():
     y = st.surv(time=np.ceil(time * 5), event=np.ones(n, bool))
     _, found = kernel_trials(x[:, None].astype(float), y, n_replicates=1)
     weights = bootstrap_weights(KEY, n, 0).astype(float)
-    _, expected = definition.replicate(
+    _, expected = definitions.replicate(
         1.0 * x, False, y, weights, lambda left: not left.all(), True
     )
     assert found[0][1][0] == pytest.approx(expected, rel=1e-4)
@@ -125,7 +125,7 @@ def test_node_report_summarises_the_replicates():
     statistics = np.array(
         [
             [
-                definition.replicate(
+                definitions.replicate(
                     matrix[:, j],
                     name == "site",
                     y,

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import survtree as st
-from tests.cohorts import NOISE, used_predictors
+from tests.cohorts import NOISE
+from tests.trees import used_predictors
 
 THESIS = {"relevance": 3.84, "lookahead": None, "pair_search": False, "statistic": "thesis"}
 
@@ -122,6 +123,11 @@ def test_an_increasing_function_of_a_predictor_changes_no_leaf():
     assert np.array_equal(fit(X, y).apply(X), fit(changed, y).apply(changed))
 
 
+@pytest.fixture(scope="module")
+def noise_tables():
+    return [NOISE["noise"](300, seed)[0] for seed in range(150)]
+
+
 @pytest.mark.parametrize(
     ("model", "draw"),
     [
@@ -131,13 +137,10 @@ def test_an_increasing_function_of_a_predictor_changes_no_leaf():
         (st.NodeResamplingClassifier, lambda rng: rng.random(300) < 0.02),
     ],
 )
-def test_other_responses_rarely_split_on_noise(model, draw):
+def test_other_responses_rarely_split_on_noise(noise_tables, model, draw):
     splits = [
-        fit(
-            NOISE["noise"](300, s)[0], draw(np.random.default_rng(s)), s, model=model
-        ).get_n_leaves()
-        > 1
-        for s in range(150)
+        fit(X, draw(np.random.default_rng(seed)), seed, model=model).get_n_leaves() > 1
+        for seed, X in enumerate(noise_tables)
     ]
     assert np.mean(splits) <= 0.08
 

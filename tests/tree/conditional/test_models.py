@@ -6,7 +6,9 @@ import pytest
 from scipy.stats import chi2, norm
 
 import survtree as st
-from tests.cart import definitions, samples
+from tests.risk_sets import nelson_aalen
+from tests.tree import samples
+from tests.tree.conditional import definitions
 
 
 def response(kind, rng, n_rows, w):
@@ -18,7 +20,7 @@ def response(kind, rng, n_rows, w):
         y = rng.integers(3, size=n_rows)
         return st.ConditionalClassifier, y, definitions.indicators(y)
     y = samples.outcome(rng, n_rows, delayed=True)
-    return st.ConditionalSurvivalTree, y, (y["event"] - definitions.nelson_aalen(y, w))[:, None]
+    return st.ConditionalSurvivalTree, y, (y["event"] - nelson_aalen(y, w))[:, None]
 
 
 def design(x, feature):

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 import survtree as st
-from tests.cart import definitions, samples
 from tests.split.definitions import best_split, logrank
+from tests.tree import definitions, samples
+from tests.trees import rows_under
 
 STUMP = {
     "pruning": None,
@@ -67,8 +68,7 @@ def test_zhang_below_the_root(normalization):
     assert len(tree.splits) > 1
     for node in tree.splits:
         whole, left, right = (
-            impurity((part <= leaf) & (leaf < tree.end[part]))
-            for part in (node, *tree.children(node))
+            impurity(rows_under(tree, part, leaf)) for part in (node, *tree.children(node))
         )
         assert tree.statistic[node] == pytest.approx(whole - left - right)
 

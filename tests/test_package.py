@@ -3,6 +3,7 @@ from importlib import import_module
 from pathlib import Path
 
 import survtree as st
+from tests.scripts import run_script
 
 
 def test_type_checkers_see_exactly_the_public_names():
@@ -18,3 +19,12 @@ def test_type_checkers_see_exactly_the_public_names():
 
 def test_the_headers_are_where_get_include_says():
     assert Path(st.get_include(), "survtree", "split.hpp").is_file()
+
+
+def test_outcomes_curves_and_split_search_need_only_numpy():
+    script = """
+    import sys, survtree, survtree.curves, survtree.split
+    survtree.surv(time=[1], event=["a"], event_value="a")
+    print({"pandas", "scipy", "sklearn"} & set(sys.modules))
+    """
+    assert run_script(script) == "set()"

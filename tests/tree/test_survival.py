@@ -5,10 +5,7 @@ import pandas as pd
 import pytest
 
 import survtree as st
-
-
-def used(model):
-    return set(model.nodes_["feature"].dropna())
+from tests.trees import rows_under, used_predictors
 
 
 @pytest.mark.parametrize("criterion", ["logrank", "gehan", "tarone-ware", (1, 1)])
@@ -18,7 +15,7 @@ def test_every_statistic_is_the_logrank_test_of_its_split(criterion):
     model = st.SurvivalTree(criterion=criterion, pruning=None, max_depth=3).fit(X, y, weights)
     tree, leaf = model.tree_, model.apply(X)
     for node in tree.splits:
-        own = (node <= leaf) & (leaf < tree.end[node])
+        own = rows_under(tree, node, leaf)
         side = leaf[own] < tree.right[node]
         test = st.logrank_test(y[own], side, weights=criterion, sample_weight=weights[own])
         assert tree.statistic[node] == pytest.approx(test.statistic, rel=1e-9)
@@ -28,7 +25,7 @@ def test_every_statistic_is_the_logrank_test_of_its_split(criterion):
 def test_pruning_finds_the_steps(pruning):
     X, y = st.datasets.make_cohort(1000, kind="step", random_state=0)
     model = st.SurvivalTree(pruning=pruning, random_state=0).fit(X, y)
-    assert used(model) == {"X1", "X2"}
+    assert used_predictors(model) == {"X1", "X2"}
     grown = st.SurvivalTree(pruning=None).fit(X, y)
     assert np.array_equal(model.restore().apply(X), grown.apply(X))
 
@@ -50,7 +47,9 @@ def test_splits_on_noise(settings, n_samples, least, most):
 def test_a_long_survivor_does_not_cost_max_combo_a_strong_split():
     X, y = st.datasets.load_veteran()
     for seed in range(5):
-        assert "karno" in used(st.SurvivalTree(criterion="max-combo", random_state=seed).fit(X, y))
+        assert "karno" in used_predictors(
+            st.SurvivalTree(criterion="max-combo", random_state=seed).fit(X, y)
+        )
 
 
 def test_a_category_of_many_levels():
@@ -77,7 +76,7 @@ def test_a_large_tree_holds_the_best_split_of_each_node():
     model = st.SurvivalTree(pruning=None, max_depth=2, min_samples_leaf=1).fit(X, y)
     tree, leaf = model.tree_, model.apply(X)
     for node in tree.splits:
-        own = (node <= leaf) & (leaf < tree.end[node])
+        own = rows_under(tree, node, leaf)
         largest = max(st.split.logrank_scan(x, y[own]).statistics.max() for x in X[own].T)
         assert tree.statistic[node] == pytest.approx(largest, rel=1e-9)
 
@@ -142,5 +141,8 @@ def test_rare_events_split_among_noise_columns(n_high, n_events):
     """With plain leaves of 15 rows, the first case is found only six times in ten."""
     model = st.SurvivalTree(n_jobs=1)
     samples = [rare_events(seed, n_high, n_events) for seed in range(20)]
-    found = ["x0" in used(model.set_params(random_state=s).fit(*samples[s])) for s in range(20)]
+    found = [
+        "x0" in used_predictors(model.set_params(random_state=s).fit(*samples[s]))
+        for s in range(20)
+    ]
     assert sum(found) >= 18

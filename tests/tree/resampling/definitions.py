@@ -3,26 +3,18 @@
 import numpy as np
 from scipy import stats
 
-
-def logrank_scores(y, weights):
-    """event - H(time) + H(entry), with H the Nelson-Aalen estimate of the weighted rows."""
-    entry = y["entry"] if "entry" in y.dtype.names else np.full(len(y), -1.0)
-    times = np.unique(y["time"][y["event"]])[:, None]
-    at_risk = (entry < times) & (times <= y["time"])
-    events = (y["event"] & (y["time"] == times)) @ weights
-    hazard = events / np.maximum(at_risk @ weights, 1)
-    return y["event"] - hazard @ at_risk
+from tests.risk_sets import counts, event_times, nelson_aalen
 
 
 def tie_factor(y):
-    entry = y["entry"] if "entry" in y.dtype.names else np.full(len(y), -1.0)
-    times, events = np.unique(y["time"][y["event"]], return_counts=True)
-    at_risk = ((entry < times[:, None]) & (times[:, None] <= y["time"])).sum(axis=1)
-    return (events * (at_risk - events) / np.maximum(at_risk - 1, 1)).sum() / events.sum()
+    events, exposed = counts(y, np.ones(len(y)), event_times(y))
+    return (events * (exposed - events) / np.maximum(exposed - 1, 1)).sum() / events.sum()
 
 
 def scores_of(y, weights):
-    return logrank_scores(y, weights) if y.dtype.names else y - np.average(y, weights=weights)
+    if y.dtype.names:
+        return y["event"] - nelson_aalen(y, weights)
+    return y - np.average(y, weights=weights)
 
 
 def deviance(observed, expected):

@@ -1,7 +1,9 @@
-"""Impurities and tests of independence, slowly and from their formulas."""
+"""Impurities, slowly and from their formulas."""
 
 import numpy as np
 from scipy.special import xlogy
+
+from tests.risk_sets import entry_of, event_times, hazard, nelson_aalen
 
 
 def falls(impurity, n_rows):
@@ -32,22 +34,6 @@ def poisson(counts, exposure, w):
     return deviance
 
 
-def entry_of(y):
-    return y["entry"] if "entry" in y.dtype.names else np.full(len(y), -1.0)
-
-
-def hazards(y, w):
-    """The event times, and the share of those at risk who have the event at each."""
-    times, entry = np.unique(y["time"][y["event"]]), entry_of(y)
-    at_risk = w @ ((entry[:, None] < times) & (times <= y["time"][:, None]))
-    return times, w @ (y["event"][:, None] & (y["time"][:, None] == times)) / at_risk
-
-
-def nelson_aalen(y, w):
-    times, hazard = hazards(y, w)
-    return ((entry_of(y)[:, None] < times) & (times <= y["time"][:, None])) @ hazard
-
-
 def deviance(y, w):
     return poisson(1.0 * y["event"], nelson_aalen(y, w), w)
 
@@ -65,8 +51,8 @@ def exponential(y, w):
 
 def wasserstein(y, w):
     def impurity(rows):
-        times, hazard = hazards(y[rows], w[rows])
-        survival = np.cumprod(np.append(1, 1 - hazard))
+        times = event_times(y[rows])
+        survival = np.cumprod(np.append(1, 1 - hazard(y[rows], w[rows], times)))
         masses, times = -np.diff(survival, append=0), np.append(times, y["time"][rows].max())
         return w[rows].sum() * np.sqrt(masses @ (times - masses @ times) ** 2)
 
@@ -85,21 +71,3 @@ def zhang(y, w, normalization="adaptive", impurity_weights=(1, 2)):
         return np.dot(impurity_weights, [spread, censoring])
 
     return impurity
-
-
-def linear_statistic(g, h, w):
-    """Strasser and Weber's quadratic form, its rank, and the largest standardised element."""
-    n = w.sum()
-    mean = w @ h / n
-    variance = (h - mean).T * w @ (h - mean) / n
-    excess = (g.T * w @ h - np.outer(w @ g, mean)).ravel()
-    covariance = np.kron(n * (g.T * w @ g) - np.outer(w @ g, w @ g), variance) / (n - 1)
-    return (
-        excess @ np.linalg.pinv(covariance, rcond=1e-10) @ excess,
-        np.linalg.matrix_rank(covariance, tol=1e-10 * covariance.max()),
-        np.abs(excess / np.sqrt(np.diag(covariance))).max(),
-    )
-
-
-def indicators(values):
-    return 1.0 * (values[:, None] == np.unique(values))

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import survtree as st
-from tests.cart import samples
 from tests.split.definitions import best_split, logrank
+from tests.tree import samples
 
 
 def twins():

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 import survtree as st
-from tests.cart.peers import cohort, exported, same_partition, weights_of
+from tests.cohorts import read_table
+from tests.reference import exported, tree_weights
+from tests.trees import same_partition
 
 CASES = exported("partykit")
 
@@ -53,11 +55,11 @@ def tolerance(name):
 @pytest.mark.parametrize("name", CASES)
 def test_statistics_pvalues_and_splits(name):
     case, (model, response) = CASES[name], MODELS[name]
-    data = cohort(case["cohort"])
+    data = read_table(case["cohort"])
     if case["complete"]:
         data = data.dropna(subset=case["predictors"])
     X = data[case["predictors"]]
-    model.fit(X, response(data), sample_weight=weights_of(case, len(X)))
+    model.fit(X, response(data), sample_weight=tree_weights(case, len(X)))
     assert same_partition(model.apply(X), case["where"])
 
     reports = [model.node_report(node) for node in model.tree_.nodes]

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 import survtree as st
-from tests.cart.peers import cohort, exported, same_partition, weights_of
+from tests.cohorts import read_table
+from tests.reference import exported, tree_weights
+from tests.trees import same_partition
 
 CASES = exported("rpart")
 
@@ -54,9 +56,9 @@ def ties_go_right(tree, plan, units, job):
 def fitted(name):
     """The predictors, the tree that rpart's cp = 0 keeps, and the cross-validated path."""
     case = CASES[name]
-    data = cohort(case["cohort"])
+    data = read_table(case["cohort"])
     model, y, extras = MODELS[name](data)
-    X, extras["sample_weight"] = data[case["predictors"]], weights_of(case, len(data))
+    X, extras["sample_weight"] = data[case["predictors"]], tree_weights(case, len(data))
     model.set_params(min_samples_leaf=case["leaf"], max_depth=4, missing="surrogate")
     with patch("survtree.tree.cost_complexity.leaves_of", ties_go_right):
         path = model.set_params(cv=np.arange(len(X)) % 5).fit(X, y, **extras).pruning_path_

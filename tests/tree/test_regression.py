@@ -6,6 +6,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import survtree as st
 from survtree.tree.numeric_leaves import BOX_COLUMNS
+from tests.trees import rows_under
 
 
 def cohort(n_rows):
@@ -35,8 +36,8 @@ def test_every_node_has_the_box_of_its_rows():
     counts = np.arange(300) % 4
     model = st.RegressionTree(pruning=None).fit(X, y, counts)
     leaf, y = model.apply(X).repeat(counts), y.repeat(counts)
-    for node, end in enumerate(model.tree_.end):
-        own = y[(node <= leaf) & (leaf < end)]
+    for node in range(len(model.tree_)):
+        own = y[rows_under(model.tree_, node, leaf)]
         low, median, high = np.quantile(own, [0.25, 0.5, 0.75], method="averaged_inverted_cdf")
         near = own[(low - 1.5 * (high - low) <= own) & (own <= high + 1.5 * (high - low))]
         box = [own.min(), near.min(), low, median, high, near.max(), own.max()]

@@ -1,24 +1,19 @@
 """The cohorts and cases of tests/reference/regression.R."""
 
-import json
 from functools import cache
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 import survtree as st
+from tests.cohorts import load_heart
+from tests.reference import exported
 
-TESTS = Path(__file__).parents[1]
-R = json.loads((TESTS / "reference" / "regression.json").read_text())
+R = exported("regression")
 
 
 @cache
 def cohort(name):
-    if name != "heart":
-        return getattr(st.datasets, f"load_{name}")()
-    table = pd.read_csv(TESTS / "cohorts" / "heart.csv")
-    return table, st.surv(entry=table["start"], time=table["stop"], event=table["event"])
+    return load_heart() if name == "heart" else getattr(st.datasets, f"load_{name}")()
 
 
 def inputs(case):
