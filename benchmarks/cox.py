@@ -10,11 +10,11 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
 
 import survtree as st
+from benchmarks.measure import timed
 
 # Each peer reads the cohort from a file of doubles, and prints its seconds and its coefficients.
 COXPH = """
@@ -57,10 +57,7 @@ def main():
     options = parser.parse_args()
 
     X, y = st.datasets.make_cohort(options.rows, days=options.days, random_state=0)
-    model = st.CoxModel()
-    began = perf_counter()
-    model.fit(X, y)
-    ours = perf_counter() - began
+    model, ours = timed(st.CoxModel().fit, X, y)
     print(f"{'survtree':<10}{ours:7.2f} s, {model.n_iter_} steps", flush=True)
 
     with tempfile.TemporaryDirectory() as folder:

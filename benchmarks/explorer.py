@@ -7,13 +7,13 @@ python -m benchmarks.explorer --open PAGE
 import argparse
 import shutil
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import sync_playwright
 
 import survtree as st
+from benchmarks.measure import seconds
 
 # It resolves once a frame with the tree in it has been painted.
 PAINTED = """() => new Promise(done =>
@@ -58,9 +58,8 @@ def main():
         return
     tree = large_tree(options.rows, options.leaves, options.resampling)
     with tempfile.TemporaryDirectory() as folder:
-        path, started = options.keep or Path(folder) / "tree.html", time.perf_counter()
-        st.export_html(tree, path)
-        written = time.perf_counter() - started
+        path = options.keep or Path(folder) / "tree.html"
+        written = seconds(st.export_html, tree, path)
         print(
             f"{tree.get_n_leaves():,} leaves from {options.rows:,} rows: "
             f"{path.stat().st_size / 1e6:.2f} MB, written in {written:.1f} s, "

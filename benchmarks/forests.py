@@ -1,14 +1,12 @@
 """Studies of the forests: python -m benchmarks.forests {scale,accuracy,calibration,importance}"""
 
-import argparse
-import resource
-from time import perf_counter
-
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 
 import survtree as st
+from benchmarks.measure import megabytes, seconds
+from benchmarks.studies import study_parser
 from survtree.data.outcome import as_outcome
 from survtree.validation import brier_table
 from tests.cohorts import REAL
@@ -24,10 +22,7 @@ def scale(options):
         "survival at 3 times": lambda: forest.predict_survival_function(X)([365, 1825, 3000]),
     }
     for name, step in steps.items():
-        start = perf_counter()
-        step()
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-        yield {"step": name, "seconds": perf_counter() - start, "peak_mb": peak}
+        yield {"step": name, "seconds": seconds(step), "peak_mb": int(megabytes("VmHWM"))}
 
 
 def accuracy(options):
@@ -41,18 +36,21 @@ def accuracy(options):
             X, y = X.iloc[kept], y[kept]
         dummies = pd.get_dummies(X).astype(float)
         times = np.quantile(y["time"][y["event"]], [0.2, 0.4, 0.6, 0.8, 0.9])
-        folds = list(StratifiedKFold(shuffle=True, random_state=0).split(X, y["event"]))
-        ours = _cross_validate(st.RandomSurvivalForest, X, y, folds, times)
-        peer = _cross_validate(Peer, dummies, y, folds, times)
-        yield {"cohort": name, "C": ours[0], "peer C": peer[0]} | {
+        splits = list(StratifiedKFold(shuffle=True, random_state=0).split(X, y["event"]))
+        ours = _cross_validate(st.RandomSurvivalForest, X, y, splits, times)
+        peer = _cross_validate(Peer, dummies, y, splits, times)
+        yield {
+            "cohort": name,
+            "C": ours[0],
+            "peer C": peer[0],
             "Brier": ours[1],
             "peer Brier": peer[1],
         }
 
 
-def _cross_validate(forest_class, X, y, folds, times):
+def _cross_validate(forest_class, X, y, splits, times):
     scores = []
-    for seed, (train, test) in enumerate(folds):
+    for seed, (train, test) in enumerate(splits):
         forest = forest_class(random_state=seed).fit(X.iloc[train], y[train])
         curves = forest.predict_survival_function(X.iloc[test], return_array=True)
         survival = curves[:, np.searchsorted(forest.unique_times_, times, "right") - 1]
@@ -102,19 +100,16 @@ def importance(options):
         }
 
 
-STUDIES = {scale: 100_000, accuracy: 1500, calibration: 10_000, importance: 400}
+DEFAULT_ROWS = {scale: 100_000, accuracy: 1500, calibration: 10_000, importance: 400}
 
 
 def main():
-    studies = {study.__name__: study for study in STUDIES}
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.forests", description=__doc__)
-    parser.add_argument("study", choices=studies)
+    parser = study_parser(__doc__, DEFAULT_ROWS)
     parser.add_argument("--rows", type=int, help="default: the study's own")
     parser.add_argument("--days", action="store_true", help="scale: round the times up to days")
     options = parser.parse_args()
-    study = studies[options.study]
-    options.rows = options.rows or STUDIES[study]
-    print(pd.DataFrame(study(options)).to_string(index=False, float_format="{:.4f}".format))
+    options.rows = options.rows or DEFAULT_ROWS[options.study]
+    print(pd.DataFrame(options.study(options)).to_string(index=False, float_format="{:.4f}".format))
 
 
 if __name__ == "__main__":

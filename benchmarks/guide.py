@@ -1,15 +1,16 @@
 """GUIDE's selection bias, recovery and speed: python -m benchmarks.guide STUDY."""
 
-import argparse
 from collections import Counter
-from time import perf_counter
 
 import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeRegressor
 
 import survtree as st
+from benchmarks.measure import seconds
+from benchmarks.studies import study_parser
 from tests.cohorts.trajectories import make_shapes, true_shape
+from tests.trees import used_predictors
 
 ROLES = {"subject": "id", "time": "time"}
 KINDS = (
@@ -71,7 +72,7 @@ def shapes(n_runs=50, cases=((600, 1.0), (200, 1.0), (600, 0.5), (600, 0.0))):
         for seed in range(n_runs):
             X, y = make_shapes(n_subjects, seed, effect)
             tree = st.LongitudinalTree(random_state=seed, n_jobs=1).fit(X, y, **ROLES)
-            used = set(tree.nodes_.feature.dropna())
+            used = used_predictors(tree)
             counts.update(both={"x0", "x1"} <= used, exact=used == {"x0", "x1"}, splits=bool(used))
             errors.append(np.mean((tree.predict(X, time="time") - true_shape(X, effect)) ** 2))
         print(n_subjects, effect, dict(counts), f"of {n_runs}; error {np.mean(errors) ** 0.5:.3f}")
@@ -81,16 +82,7 @@ def make_responses(n_rows):
     """Three responses on the 20 predictors of `make_cohort`."""
     X = st.datasets.make_cohort(n_rows, random_state=0)[0].to_numpy(float)
     means = [0.8 * (X[:, 0] > 0.3) + 0.02 * X[:, 10], 0.5 * X[:, 1] * X[:, 15], -0.4 * abs(X[:, 2])]
-    return X, np.column_stack(means) + np.random.default_rng(1).normal(size=(n_rows, 3))
-
-
-def seconds(model, *data, repeats=1, **roles):
-    times = []
-    for _ in range(repeats):
-        start = perf_counter()
-        model.fit(*data, **roles)
-        times.append(perf_counter() - start)
-    return min(times)
+    return X, np.column_stack(means) + np.random.default_rng(1).normal(size=(len(X), 3))
 
 
 def speed():
@@ -102,7 +94,7 @@ def speed():
             st.GuideRegressor(pruning=None, n_jobs=1, **limits),
             DecisionTreeRegressor(**limits),
         )
-        own, peer = seconds(ours, X, y, repeats=2), seconds(theirs, X, y)
+        own, peer = seconds(ours.fit, X, y, rounds=2), seconds(theirs.fit, X, y)
         print(
             f"depth {depth}, leaf {leaf}: {own:.3f} s ({ours.get_n_leaves()} leaves), scikit-learn "
             f"{peer:.2f} s ({theirs.get_n_leaves()} leaves), ratio {peer / own:.1f}"
@@ -118,12 +110,9 @@ def scaling():
             "grown": st.LongitudinalTree(pruning=None, n_jobs=1),
             "default": st.LongitudinalTree(random_state=0, n_jobs=1),
         }
-        times = {name: seconds(m, X, y, **ROLES) for name, m in models.items()}
+        times = {name: seconds(m.fit, X, y, **ROLES) for name, m in models.items()}
         print(n_subjects, ", ".join(f"{name} {time:.3f} s" for name, time in times.items()))
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (bias, shapes, speed, scaling)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=studies)
-    studies[parser.parse_args().study]()
+    study_parser(__doc__, (bias, shapes, speed, scaling)).parse_args().study()

@@ -5,6 +5,7 @@ import argparse
 import pandas as pd
 
 import survtree as st
+from tests.trees import used_predictors
 
 PRUNINGS = ("split-complexity", "significance", "segal")
 
@@ -16,7 +17,7 @@ def trials(kind, n_rows, n_samples):
         models = {name: st.SurvivalTree(pruning=name, **settings).fit(X, y) for name in PRUNINGS}
         models["cost-complexity"] = st.RegressionTree(**settings).fit(X, y["time"])
         for name, model in models.items():
-            used = set(X.columns[model.feature_importances_ > 0])
+            used = used_predictors(model)
             yield {"pruning": name, "splits": bool(used), "exact": used == {"X1", "X2"}}
 
 

@@ -5,7 +5,6 @@ python -m benchmarks.quality [noise] [recovery] [concordance] [responses] [inter
 `concordance` sets partykit's ctree beside ours if Rscript has it (with the package coin).
 """
 
-import argparse
 import shutil
 import subprocess
 import tempfile
@@ -13,12 +12,18 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.model_selection import KFold
+from scipy.stats import gamma
 
 import survtree as st
+from benchmarks.studies import (
+    cross_validated_c,
+    false_split_rate,
+    fitted,
+    folds,
+    recovery_rate,
+    study_parser,
+)
 from tests.cohorts import NOISE, REAL
-from tests.trees import used_predictors
 
 NOISE_CASES = [
     ("noise", 300),
@@ -47,38 +52,6 @@ leaves <- sapply(read.csv("training.csv"), function(used)
   predict(ctree(Surv(time, status) ~ ., cohort[used == 1, ]), cohort, type = "node"))
 write.csv(leaves, "leaves.csv", row.names = FALSE)
 """
-
-
-def fitted(model, X, y, seed):
-    model = clone(model)
-    if "random_state" in model.get_params():
-        model.set_params(random_state=seed)
-    return model.fit(X, y)
-
-
-def false_split_rate(model, make, n_rows, runs):
-    return np.mean([fitted(model, *make(n_rows, s), s).get_n_leaves() > 1 for s in range(runs)])
-
-
-def recovery_rate(model, kind, n_rows, runs):
-    cohorts = (st.datasets.make_cohort(n_rows, kind=kind, random_state=s) for s in range(runs))
-    used = [used_predictors(fitted(model, X, y, s)) for s, (X, y) in enumerate(cohorts)]
-    return np.mean([names == {"X1", "X2"} for names in used])
-
-
-def folds(n_rows):
-    """Five folds, drawn four times over for a small cohort."""
-    draws = (KFold(5, shuffle=True, random_state=s) for s in range(4 if n_rows < 2000 else 1))
-    return [fold for draw in draws for fold in draw.split(np.arange(n_rows))]
-
-
-def cross_validated_c(model, X, y):
-    return np.mean(
-        [
-            fitted(model, X.iloc[train], y[train], seed).score(X.iloc[test], y[test])
-            for seed, (train, test) in enumerate(folds(len(y)))
-        ]
-    )
 
 
 def ctree_c(X, y):
@@ -142,8 +115,6 @@ def responses(runs):
 
 def intervals(runs):
     """Coverage of S(50) in the step cohort, for people far from the cut at 69 and close to it."""
-    from scipy.stats import gamma
-
     ages, mean = np.array([62, 68.8, 69.2, 74]), np.array([50, 50, 30, 30])
     truth = gamma.sf(50, (mean / 20) ** 2, scale=400 / mean)
     covered = {"predict_interval": [], "the leaf's own limits": []}
@@ -162,10 +133,10 @@ def intervals(runs):
 
 
 if __name__ == "__main__":
-    studies = {f.__name__: f for f in (noise, recovery, concordance, responses, intervals)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("studies", nargs="*", metavar="|".join(studies))
+    parser = study_parser(
+        __doc__, (noise, recovery, concordance, responses, intervals), several=True
+    )
     parser.add_argument("--runs", type=int, default=400)
-    arguments = parser.parse_args()
-    for study in arguments.studies or studies:
-        studies[study](arguments.runs)
+    options = parser.parse_args()
+    for study in options.studies:
+        study(options.runs)

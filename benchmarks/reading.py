@@ -3,12 +3,12 @@
 import sys
 import tempfile
 from pathlib import Path
-from time import perf_counter
 
 import pandas as pd
 import polars as pl
 
 import survtree as st
+from benchmarks.measure import seconds, timed
 from survtree.cli.arguments import build_parser
 from survtree.cli.fit import read_cohort
 
@@ -19,13 +19,6 @@ def write_cohort(path, n_rows):
     pl.from_pandas(table.assign(time=y["time"], status=y["event"].astype(int))).write_csv(path)
 
 
-def timed(label, work):
-    start = perf_counter()
-    result = work()
-    print(f"{label:52}{perf_counter() - start:6.2f} s")
-    return result
-
-
 def main(n_rows=1_000_000):
     tree = st.NodeResamplingSurvivalTree(random_state=0)
     with tempfile.TemporaryDirectory() as folder:
@@ -33,9 +26,10 @@ def main(n_rows=1_000_000):
         write_cohort(path, n_rows)
         print(f"{n_rows:,} rows, {path.stat().st_size / 1e6:.0f} MB")
         args = build_parser().parse_args(["fit", str(path), "--time", "time", "--event", "status"])
-        timed("pandas.read_csv alone", lambda: pd.read_csv(path))
-        cohort = timed("Reading, with every check of `survtree fit`", lambda: read_cohort(args))
-    timed("Fitting the default tree", lambda: tree.fit(cohort.X, cohort.response.y))
+        print(f"pandas.read_csv alone: {seconds(pd.read_csv, path):.2f} s")
+        cohort, reading = timed(read_cohort, args)
+    print(f"Reading, with every check of `survtree fit`: {reading:.2f} s")
+    print(f"Fitting the default tree: {seconds(tree.fit, cohort.X, cohort.response.y):.2f} s")
 
 
 if __name__ == "__main__":

@@ -1,14 +1,13 @@
 """The re-sampling tree's time, scaling and memory: python -m benchmarks.resampling (Linux)."""
 
 import hashlib
-import re
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from sklearn.tree import DecisionTreeRegressor
 
 import survtree as st
+from benchmarks.measure import megabytes, seconds
 
 SHAPE = {"max_depth": 6, "min_samples_leaf": 50}
 
@@ -18,37 +17,24 @@ def every_node(threads):
     return st.NodeResamplingSurvivalTree(**SHAPE, lookahead=None, n_jobs=threads, random_state=0)
 
 
-def seconds(work, *arguments, rounds=3):
-    times = []
-    for _ in range(rounds):
-        start = time.perf_counter()
-        work(*arguments)
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def hash_blocks(threads):
     """A trivially parallel loop: hashing releases the GIL and stays in the cache."""
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(lambda block: hashlib.pbkdf2_hmac("sha256", block, b"", 200_000), [b"x"] * 8))
 
 
-def memory(field):
-    return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
-
-
 def main():
     large = st.datasets.make_cohort(1_000_000, random_state=0)
     model = every_node(2)
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
-    before = memory("VmRSS")
-    million = seconds(model.fit, *large, rounds=1)
-    extra = (memory("VmHWM") - before) / large[0].to_numpy().nbytes
+    before = megabytes("VmRSS")
+    million = seconds(model.fit, *large)
+    extra = 2**20 * (megabytes("VmHWM") - before) / large[0].to_numpy().nbytes
 
     X, y = st.datasets.make_cohort(100_000, random_state=0)
-    plain = seconds(DecisionTreeRegressor(**SHAPE).fit, X, y["time"])
-    one, two = (seconds(every_node(threads).fit, X, y) for threads in (1, 2))
-    trivial = seconds(hash_blocks, 1) / seconds(hash_blocks, 2)
+    plain = seconds(DecisionTreeRegressor(**SHAPE).fit, X, y["time"], rounds=3)
+    one, two = (seconds(every_node(threads).fit, X, y, rounds=3) for threads in (1, 2))
+    trivial = seconds(hash_blocks, 1, rounds=3) / seconds(hash_blocks, 2, rounds=3)
     print(st.build_info())
     print(f"100,000 rows: {two:.2f} s, {two / plain:.2f} times scikit-learn's {plain:.2f} s")
     print(

@@ -3,16 +3,21 @@
 python -m benchmarks.which_tree [structure] [bias] [concordance] [seconds] [outliers] [--runs N]
 """
 
-import argparse
 import warnings
-from time import perf_counter
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
 import survtree as st
-from benchmarks.quality import cross_validated_c, false_split_rate, fitted, recovery_rate
+from benchmarks.measure import timed
+from benchmarks.studies import (
+    cross_validated_c,
+    false_split_rate,
+    fitted,
+    recovery_rate,
+    study_parser,
+)
 from tests.cohorts import NOISE, REAL
 from tests.trees import used_predictors
 
@@ -124,13 +129,8 @@ def seconds(runs):
     cohorts["10,000 simulated"] = st.datasets.make_cohort(10_000, random_state=0)
 
     def measure(model):
-        fitted(model, *cohorts["gbsg"], 0)
-        times = {}
-        for name, (X, y) in cohorts.items():
-            start = perf_counter()
-            fitted(model, X, y, 0)
-            times[name] = perf_counter() - start
-        return times
+        fitted(model, *cohorts["gbsg"], 0)  # Imports are not timed.
+        return {name: timed(fitted, model, X, y, 0)[1] for name, (X, y) in cohorts.items()}
 
     tabulate(SURVIVAL_TREES, measure, "{:.3f}")
 
@@ -157,13 +157,9 @@ def outliers(runs):
 
 
 if __name__ == "__main__":
-    studies = {f.__name__: f for f in (structure, bias, concordance, seconds, outliers)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("studies", nargs="*", metavar="|".join(studies))
+    parser = study_parser(__doc__, (structure, bias, concordance, seconds, outliers), several=True)
     parser.add_argument("--runs", type=int, default=100)
-    arguments = parser.parse_args()
-    if unknown := set(arguments.studies) - set(studies):
-        parser.error(f"unknown studies {sorted(unknown)}: choose from {list(studies)}")
-    for study in arguments.studies or studies:
-        print(studies[study].__doc__)
-        studies[study](arguments.runs)
+    options = parser.parse_args()
+    for study in options.studies:
+        print(study.__doc__)
+        study(options.runs)

@@ -8,12 +8,12 @@ from functools import partial
 import pandas as pd
 
 import survtree as st
-from benchmarks.peers import cart_cases, cases, report
+from benchmarks.peers import report
+from benchmarks.peers.cases import SUITES
 from benchmarks.peers.runner import Limits, Workload, run_case
 from survtree.data.predictors import learn_schema
 
 NEW_ROWS = 5000
-SUITES = cases.SUITES | cart_cases.SUITES
 
 
 def parse_options():

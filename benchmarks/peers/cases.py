@@ -31,20 +31,49 @@ RPART = (
     "control = rpart.control(maxdepth = 6, minbucket = 50, minsplit = 100, cp = 0, xval = 0,"
     " maxcompete = 0, maxsurrogate = 0)"
 )
-RPART_LEAVES = 'sum(model$frame$var == "<leaf>")'
 SURVIVAL = "survival::Surv(time, event) ~ ."
-
-SCIKIT_LEARN = Case(
-    "scikit-learn",
-    "sklearn.tree",
-    f"sklearn.tree.DecisionTreeRegressor({SIZE}).fit(X, time)",
-    LEAVES,
-)
+# Three classes of about equal size in the simulated cohort.
+CLASSES = "1 * (time > 500) + (time > 1500)"
+R_CLASSES = "factor((time > 500) + (time > 1500)) ~ . - event"
+CTREE_SIZE = f"{SIZE}, n_jobs=threads"
 
 FOREST = "n_estimators=100, max_features=4, random_state=0, n_jobs=threads"
 PREDICT = "model.predict(X_new)"
 OUR_FOREST_LEAVES = "sum((tree.right < 0).sum() for tree in model.forest_.trees)"
 
+
+def ours(fit):
+    return Case("survtree", "survtree", f"survtree.{fit}", LEAVES)
+
+
+def scikit_learn(fit):
+    return Case("scikit-learn", "sklearn.tree", f"sklearn.tree.{fit}", LEAVES)
+
+
+def rpart(formula, method, control=RPART):
+    fit = f"rpart({formula}, frame, {method}, {control})"
+    return Case("rpart", "rpart", fit, 'sum(model$frame$var == "<leaf>")', language="R")
+
+
+def partykit(formula):
+    fit = f"ctree({formula}, frame, control = ctree_control(maxdepth = 6, minbucket = 50))"
+    return Case("partykit", "partykit", fit, "width(model)", language="R")
+
+
+def classes(criterion, split):
+    return (
+        ours(f"ClassificationTree(criterion='{criterion}', {OURS}).fit(X, {CLASSES})"),
+        scikit_learn(f"DecisionTreeClassifier(criterion='{criterion}', {SIZE}).fit(X, {CLASSES})"),
+        rpart(R_CLASSES, f'parms = list(split = "{split}")'),
+    )
+
+
+def survival(criterion):
+    fit = f"SurvivalTree(criterion='{criterion}', {OURS}).fit(X, y)"
+    return ours(fit), rpart(SURVIVAL, 'method = "exp"')
+
+
+SCIKIT_LEARN = scikit_learn(f"DecisionTreeRegressor({SIZE}).fit(X, time)")
 SCIKIT_LEARN_FOREST = Case(
     "scikit-learn",
     "sklearn.ensemble",
@@ -56,15 +85,9 @@ SCIKIT_LEARN_FOREST = Case(
 SUITES = {
     "survival-tree": Suite(
         (
-            Case("survtree", "survtree", f"survtree.SurvivalTree({OURS}).fit(X, y)", LEAVES),
+            ours(f"SurvivalTree({OURS}).fit(X, y)"),
             SCIKIT_LEARN,  # It ignores censoring.
-            Case(
-                "rpart",
-                "rpart",
-                f'rpart({SURVIVAL}, frame, method = "exp", {RPART})',
-                RPART_LEAVES,
-                language="R",
-            ),
+            rpart(SURVIVAL, 'method = "exp"'),
             # grf has no depth limit. This node size gives it about as many leaves.
             Case(
                 "grf",
@@ -75,13 +98,7 @@ SUITES = {
                 "sum(lengths(model$`_leaf_samples`[[1]]) > 0)",
                 language="R",
             ),
-            Case(
-                "partykit",
-                "partykit",
-                f"ctree({SURVIVAL}, frame, control = ctree_control(maxdepth = 6, minbucket = 50))",
-                "width(model)",
-                language="R",
-            ),
+            partykit(SURVIVAL),
             Case(
                 "scikit-survival",
                 "sksurv.tree",
@@ -110,15 +127,9 @@ SUITES = {
     ),
     "regression-tree": Suite(
         (
-            Case("survtree", "survtree", f"survtree.RegressionTree({OURS}).fit(X, time)", LEAVES),
+            ours(f"RegressionTree({OURS}).fit(X, time)"),
             SCIKIT_LEARN,
-            Case(
-                "rpart",
-                "rpart",
-                f"rpart(time ~ . - event, frame, {RPART})",
-                RPART_LEAVES,
-                language="R",
-            ),
+            rpart("time ~ . - event", 'method = "anova"'),
         )
     ),
     "survival-forest": Suite(
@@ -181,3 +192,34 @@ SUITES = {
         threads=2,
     ),
 }
+
+
+_OTHER_CRITERIA = {
+    "gini": classes("gini", "gini"),
+    "entropy": classes("entropy", "information"),
+    "poisson": (
+        ours(f"RegressionTree(criterion='poisson', {OURS}).fit(X, event, exposure=time)"),
+        scikit_learn(
+            f"DecisionTreeRegressor(criterion='poisson', {SIZE}).fit(X, event / time, time)"
+        ),
+        rpart("cbind(time, event) ~ .", 'method = "poisson"'),
+    ),
+    "surrogates": (
+        ours(f"RegressionTree(missing='surrogate', {OURS}).fit(X, time)"),
+        rpart("time ~ . - event", 'method = "anova"', RPART.replace("gate = 0", "gate = 5")),
+    ),
+    **{name: survival(name) for name in ("deviance", "exponential", "zhang", "wasserstein")},
+    "conditional-survival": (
+        ours(f"ConditionalSurvivalTree({CTREE_SIZE}).fit(X, y)"),
+        partykit(SURVIVAL),
+    ),
+    "conditional-numbers": (
+        ours(f"ConditionalRegressor({CTREE_SIZE}).fit(X, time)"),
+        partykit("time ~ . - event"),
+    ),
+    "conditional-classes": (
+        ours(f"ConditionalClassifier({CTREE_SIZE}).fit(X, {CLASSES})"),
+        partykit(R_CLASSES),
+    ),
+}
+SUITES |= {name: Suite(cases) for name, cases in _OTHER_CRITERIA.items()}

@@ -60,7 +60,7 @@ def run_case(case, threads, workload, limits):
     worker = (
         ["Rscript", HERE / "worker.R"]
         if case.language == "R"
-        else [sys.executable, HERE / "worker.py"]
+        else [sys.executable, "-m", "benchmarks.peers.worker"]
     )
     command = [*worker, folder, case.package, str(workload.n_columns), str(threads)]
     if note := _run(command, folder / "errors", threads, limits):

@@ -3,16 +3,10 @@
 import importlib
 import sys
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
 
-
-def megabytes(field):
-    status = Path("/proc/self/status")
-    if not status.exists():
-        return np.nan
-    return int(status.read_text().split(f"{field}:")[1].split()[0]) / 1024
+from benchmarks.measure import megabytes, timed
 
 
 def main(folder, package, n_columns, threads):
@@ -32,9 +26,8 @@ def main(folder, package, n_columns, threads):
     print("ready", flush=True)
     seconds = []
     while len(seconds) < 5 and sum(seconds) < 1:
-        start = perf_counter()
-        names["model"] = eval(fit, names)
-        seconds.append(perf_counter() - start)
+        names["model"], elapsed = timed(eval, fit, names)
+        seconds.append(elapsed)
         if len(seconds) == 1:
             peak = megabytes("VmHWM")
     np.asarray(eval(risk or "[]", names), dtype=float).tofile(Path(folder, "risk"))

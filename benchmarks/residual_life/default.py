@@ -3,13 +3,12 @@
 python -m benchmarks.residual_life.default accuracy | coverage | cohorts [--held-out]
 """
 
-import argparse
-
 import numpy as np
 import pandas as pd
 
 import survtree as st
 from benchmarks.residual_life.design import HELD_OUT, MAIN, Study, true_residual_life
+from benchmarks.studies import study_parser
 from survtree.data.outcome import as_outcome
 from tests.cohorts import REAL
 
@@ -111,9 +110,7 @@ def cohorts(laws, options, rng):
 
 
 def main():
-    studies = {study.__name__: study for study in (accuracy, coverage, cohorts)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=studies)
+    parser = study_parser(__doc__, (accuracy, coverage, cohorts))
     parser.add_argument("--held-out", action="store_true")
     parser.add_argument("--rows", type=int, nargs="+", default=[250, 1000])
     parser.add_argument("--samples", type=int, default=500)
@@ -122,7 +119,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     laws = HELD_OUT if options.held_out else MAIN
-    table = studies[options.study](laws, options, np.random.default_rng(options.seed))
+    table = options.study(laws, options, np.random.default_rng(options.seed))
     print(table.round(2).to_string())
 
 

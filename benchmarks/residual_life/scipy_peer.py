@@ -3,15 +3,15 @@
 python -m benchmarks.residual_life.scipy_peer likelihood | speed
 """
 
-import argparse
-import timeit
 from itertools import product
 
 import numpy as np
 from scipy import optimize, stats
 
 import survtree as st
+from benchmarks.measure import seconds
 from benchmarks.residual_life.design import MAIN, Study
+from benchmarks.studies import study_parser
 
 REPLICATES = 1000
 SCIPY_REPLICATES = 40
@@ -67,19 +67,13 @@ def speed(rng):
     def scipy_replicate():
         return scipy_mean(y.take(rng.integers(len(y), size=len(y))))
 
-    peer = timeit.timeit(scipy_replicate, number=SCIPY_REPLICATES) * REPLICATES / SCIPY_REPLICATES
+    peer = REPLICATES * np.mean([seconds(scipy_replicate) for _ in range(SCIPY_REPLICATES)])
     print(f"SciPy: {peer:.1f} s for {REPLICATES} replicates, scaled from {SCIPY_REPLICATES}")
     for method, threads in product(("gpd", "auto"), (1, 2)):
-
-        def ours(method=method, threads=threads):
-            st.mean_residual_life(y, method=method, n_bootstrap=REPLICATES, n_jobs=threads)
-
-        seconds = min(timeit.repeat(ours, number=1, repeat=3))
-        print(f"{method}, {threads} thread(s): {seconds:.3f} s, {peer / seconds:.0f} times as fast")
+        settings = {"method": method, "n_bootstrap": REPLICATES, "n_jobs": threads}
+        own = seconds(st.mean_residual_life, y, rounds=3, **settings)
+        print(f"{method}, {threads} thread(s): {own:.3f} s, {peer / own:.0f} times as fast")
 
 
 if __name__ == "__main__":
-    studies = {"likelihood": likelihood, "speed": speed}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=studies)
-    studies[parser.parse_args().study](np.random.default_rng(0))
+    study_parser(__doc__, (likelihood, speed)).parse_args().study(np.random.default_rng(0))
