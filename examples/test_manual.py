@@ -1,8 +1,11 @@
-"""Runs the examples of the README and of docs/, and checks their links."""
+"""Runs the examples of the README and of docs/, and checks their links and the API reference."""
 
+import inspect
 import re
 import subprocess
 import sys
+import sysconfig
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
@@ -13,24 +16,63 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
+# An "output" block is part of what the page's Python prints. A "text" block is no example.
+LANGUAGES = {"python", "sh", "cpp", "cython", "output", "text"}
+# Users get these from the package, and never call them.
+RESULTS = {"RuleNode", "SurvivalCurve", "SurvivalCurves", "split.Scan", "split.Split"}
+
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
-@each_page
-def test_the_examples_run(page, tmp_path, monkeypatch):
-    """A page's Python is one program. Installs, builds and benchmarks are left to other checks."""
+def words(text):
+    return " ".join(text.split())
+
+
+def run(*command):
+    done = subprocess.run(command, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, f"{command}\n{done.stderr}"
+    return done.stdout
+
+
+@pytest.fixture
+def clone(tmp_path, monkeypatch):
+    """A folder to work in, which has the clone's files at their usual paths."""
     for folder in ("src", "tests", "examples"):
         (tmp_path / folder).symlink_to(ROOT / folder)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "Agg")
+
+
+@each_page
+def test_no_example_is_overlooked(page):
+    fences = re.findall(r"^( *)```(.*)", page.read_text("utf-8"), re.M)
+    assert set(fences[::2]) <= {("", language) for language in LANGUAGES}
+
+
+@each_page
+def test_the_examples_run(page, clone):
+    """A page's Python is one program. Installs, builds and benchmarks are left to other checks."""
     Path("page.py").write_text("\n".join(blocks(page, "python")), "utf-8")
-    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
-    commands = [f"-m {line}" for line in lines if line.startswith("survtree ")]
-    for command in ["page.py", *commands]:
-        done = subprocess.run(f"'{sys.executable}' {command}", shell=True, capture_output=True)
-        assert done.returncode == 0, f"{command}\n{done.stderr.decode()}"
+    printed = words(run(sys.executable, "page.py"))
+    for shown in blocks(page, "output"):
+        assert words(shown) in printed
+    script = "".join(blocks(page, "sh")).replace("\\\n", "")
+    for command in re.findall(r"(?:^|&& )(survtree .*)", script, re.M):
+        run("sh", "-c", f"'{sys.executable}' -m {command}")
+
+
+def test_the_compiled_examples_build(clone):
+    page, compiler = ROOT / "docs/embedding.md", ["c++", "-std=c++17", "-I", st.get_include()]
+    (cpp,), (cython,) = blocks(page, "cpp"), blocks(page, "cython")
+    include, statements = cpp.split("\n", 1)
+    Path("page.cpp").write_text(f"{include}\nint main() {{\n{statements}}}\n")
+    run(*compiler, "page.cpp", "-o", "page")
+    run("./page")
+    Path("scan.pyx").write_text(cython)
+    run(sys.executable, "-m", "cython", "--cplus", "scan.pyx")
+    run(*compiler, "-I", sysconfig.get_path("include"), "-fsyntax-only", "scan.cpp")
 
 
 @each_page
@@ -44,7 +86,32 @@ def test_the_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_the_reference_names_everything():
-    reference = (ROOT / "docs/api.md").read_text("utf-8")
-    functions = [*st.plot.__all__, *st.datasets.__all__, *filter(str.islower, st.split.__all__)]
-    assert [name for name in [*st.__all__, *functions] if f"`{name}`" not in reference] == []
+@each_page
+def test_the_files_that_are_named_exist(page):
+    text = page.read_text("utf-8")
+    for path in re.findall(r"[` ]((?:\.ci|benchmarks|cpp|examples|src|tests)/[\w./-]*\w)", text):
+        assert (ROOT / path).exists()
+    for module in re.findall(r"python -m ((?:benchmarks|tests)[\w.]*)", text):
+        path = ROOT.joinpath(*module.split("."))
+        assert path.with_suffix(".py").exists() or (path / "__main__.py").exists()
+
+
+def public_names():
+    for name in st.__all__:
+        if inspect.ismodule(module := getattr(st, name)):
+            yield from (f"{name}.{member}" for member in module.__all__)
+        else:
+            yield name
+
+
+def signature(name):
+    full = inspect.signature(attrgetter(name)(st))
+    plain = [one.replace(annotation=one.empty) for one in full.parameters.values()]
+    text = name + str(inspect.Signature(plain))
+    return text.replace("'", '"').replace(str(1 / 3), "1/3")
+
+
+@pytest.mark.parametrize("name", list(public_names()))
+def test_the_reference_has_every_name_with_its_defaults(name):
+    reference = words((ROOT / "docs/api.md").read_text("utf-8"))
+    assert (f"`{name}`" if name in RESULTS else f" {signature(name)}") in reference
