@@ -1,5 +1,6 @@
 """Checks of users' settings, with errors that name the setting."""
 
+import math
 from collections.abc import Collection
 from numbers import Integral, Real
 
@@ -36,3 +37,9 @@ def random_key(random_state: Seed) -> int:
     if not isinstance(random_state, np.random.Generator | None):
         whole_number("random_state", random_state, minimum=0, maximum=2**64 - 1)
     return int(np.random.default_rng(random_state).integers(2**64, dtype=np.uint64))
+
+
+def not_negative(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise ValueError(f"{name} must be a number that is not negative, not {value!r}")
+    return float(value)

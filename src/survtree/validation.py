@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
+from survtree._arrays import rows_by_code
 from survtree._settings import whole_number
 from survtree._typing import Floats, Ints
 from survtree.curves import RiskTable, SurvivalCurve, SurvivalCurves
@@ -77,9 +78,17 @@ def validate(
     by_leaf = n_groups is None and isinstance(model, TreeModel)
     leaves = model.apply(X) if by_leaf else None
     calibration = [
-        _calibrate(outcome, curves, rows, at[columns], predicted[rows][:, columns], start, group)
+        _calibrate(
+            outcome,
+            curves,
+            rows,
+            at[columns],
+            predicted[rows][:, columns],
+            start,
+            int(groups[rows[0]]),
+        )
         for columns, groups in _groupings(leaves, predicted, n_groups)
-        for group, rows in _members(groups)
+        for rows in rows_by_code(groups)
     ]
     table = pd.concat(calibration).sort_values(["time", "group"], ignore_index=True)
     concordance = concordance_details(outcome, model.predict(X))
@@ -177,12 +186,6 @@ def _risk_groups(survival: Floats, count: int) -> Ints:
     middle_rank = np.cumsum(sizes) - sizes / 2
     groups = np.unique(middle_rank * count // len(survival), return_inverse=True)[1]
     return np.asarray(groups[place] + 1)
-
-
-def _members(groups: Ints) -> list[tuple[int, Ints]]:
-    order = np.argsort(groups, kind="stable")
-    labels, firsts = np.unique(groups[order], return_index=True)
-    return list(zip(labels.tolist(), np.split(order, firsts[1:]), strict=True))
 
 
 def _calibrate(

@@ -10,9 +10,10 @@ import pandas as pd
 
 import survtree
 from survtree._files import replacing
+from survtree._text import printable
 from survtree.data.predictors import Column
 from survtree.persistence import save
-from survtree.report.text import export_text, printable
+from survtree.report.text import export_text
 from survtree.tree.base import TreeModel
 from survtree.tree.survival_model import SurvivalTreeModel
 

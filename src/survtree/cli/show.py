@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from survtree._text import printable
 from survtree.cli.files import check_outputs
 from survtree.cli.report import as_json, as_text, check_report, deliver, write_files
 from survtree.persistence import load
-from survtree.report.text import printable
 from survtree.tree.base import TreeModel
 from survtree.tree.survival_model import SurvivalTreeModel
 

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from survtree._arrays import bootstrap_counts_with
 from survtree._batches import run_batches
 from survtree._job import Job, running
 from survtree._limits import MAX_RESAMPLES
@@ -26,7 +27,7 @@ from survtree.contrasts.first_stage import (
 )
 from survtree.curves import CurveSource, RiskTable, SurvivalCurve, SurvivalCurves
 from survtree.curves.sample import CurveSample
-from survtree.curves.steps import Steps, follows
+from survtree.curves.steps import Steps, follows, hazard_of
 from survtree.regression.model_curves import BLOCK_CELLS, expected_sample
 
 
@@ -135,10 +136,8 @@ def _fit_members(
 
 def _draw(model: Any, cohort: Cohort, rng: np.random.Generator) -> Cohort:
     """As weights where the model takes them, so that it still knows every label."""
-    weights = 1.0 if cohort.weights is None else cohort.weights
-    counts = cohort.draw(rng)
-    while not (counts * weights)[cohort.outcome.event].any():
-        counts = cohort.draw(rng)
+    events = cohort.outcome.event & (True if cohort.weights is None else cohort.weights > 0)
+    counts = bootstrap_counts_with(rng, events, cohort.groups)
     return cohort.weighted(counts) if takes_weights(model) else cohort.copied(counts)
 
 
@@ -165,9 +164,8 @@ class _MeanCurves:
             keys = np.arange(len(self._members[0]))[number * self._height :][: self._height]
             block = self._block = number, self._mean(keys, self._time)
         survival = block[1][place].copy()
-        before = np.append(1.0, survival[:-1])
-        hazard = 1 - np.divide(survival, before, out=np.ones(len(before)), where=before > 0)
-        steps = Steps(self._start, float(self._time[-1]), self._time, survival, np.cumsum(hazard))
+        total = np.cumsum(hazard_of(survival))
+        steps = Steps(self._start, float(self._time[-1]), self._time, survival, total)
         return _MeanCurve(steps, self.counts)
 
     def _mean(self, keys: Ints, times: Floats) -> Floats:

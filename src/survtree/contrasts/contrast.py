@@ -9,10 +9,12 @@ from scipy.special import stdtr, stdtrit
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from survtree._intervals import percentile_rank
 from survtree._job import running
 from survtree._limits import MAX_RESAMPLES
 from survtree._model import restored_on_failure
 from survtree._settings import one_of, probability, random_key, whole_number
+from survtree._text import listing, number, printable
 from survtree._typing import Floats, Seed
 from survtree.contrasts import replicates
 from survtree.contrasts.first_stage import (
@@ -26,10 +28,7 @@ from survtree.contrasts.first_stage import (
 )
 from survtree.contrasts.functionals import Functional, UndefinedSummaryWarning
 from survtree.contrasts.second_stage import regress
-from survtree.data.values import listing
 from survtree.regression.design import Design, learn_design
-from survtree.report.numbers import number
-from survtree.report.text import printable
 
 _TREE_NOTE = (
     "A pruned tree shrinks effects toward 0, so limits that include 0 do not rule out a large one"
@@ -206,7 +205,10 @@ class FunctionalContrast(BaseEstimator):  # type: ignore[misc]
         model = last_step(self.model_)
         has_fixed_form = hasattr(model, "design_") and not getattr(model, "stepwise", None)
         counts = [len(drawn) for drawn in self._usable_replicates() if not np.isnan(drawn).any()]
-        return not has_fixed_form and _rank(min(counts, default=0), probability("level", level)) > 0
+        return (
+            not has_fixed_form
+            and percentile_rank(min(counts, default=0), probability("level", level)) > 0
+        )
 
     def _usable_replicates(self) -> list[Floats]:
         columns = [column[~np.isnan(column)] for column in self.replicates_.T]
@@ -260,15 +262,10 @@ def _normal_limits(estimate: float, drawn: Floats, level: float) -> tuple[float,
     return estimate - margin, estimate + margin, pvalue
 
 
-def _rank(count: int, level: float) -> int:
-    """Of the lower limit: the k-th smallest of B replicates stands for the share k / (B + 1)."""
-    return int((count + 1) * (1 - level) / 2 + 1e-9)
-
-
 def _percentile_limits(estimate: float, drawn: Floats, level: float) -> tuple[float, float, float]:
     if np.isnan(drawn).any():
         return np.nan, np.nan, np.nan
-    rank = _rank(len(drawn), level)
+    rank = percentile_rank(len(drawn), level)
     ordered = np.concatenate([[-np.inf], np.sort(drawn), [np.inf]])
     beyond = min(np.count_nonzero(drawn <= 0), np.count_nonzero(drawn >= 0))
     return ordered[rank], ordered[-1 - rank], min(1.0, 2 * (beyond + 1) / (len(drawn) + 1))

@@ -43,12 +43,6 @@ class Cohort:
     def parts(self) -> tuple[Any, ...]:
         return self.X, self.outcome, self.weights, self.groups
 
-    def draw(self, rng: np.random.Generator) -> Ints:
-        """How often each row is in a bootstrap sample of the groups, or else of the rows."""
-        n_units = len(self.outcome) if self.groups is None else int(self.groups.max()) + 1
-        counts = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
-        return counts if self.groups is None else counts[self.groups]
-
     def copied(self, counts: Ints) -> "Cohort":
         """All copies of a row share a group, so that no inner resampling can part them."""
         rows = np.repeat(np.arange(len(counts)), counts)

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survtree._text import number, printable
 from survtree.plot._style import COLOURS, MUTED, axes, literal_text, name_ticks, wrap
-from survtree.report.numbers import number
-from survtree.report.text import printable
 
 
 @literal_text

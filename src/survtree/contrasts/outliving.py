@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit, ndtr
 
+from survtree._arrays import sums_from
+from survtree._intervals import normal_quantile
 from survtree._settings import one_of
 from survtree._typing import Floats
-from survtree.curves.curve import SurvivalCurve, normal_quantile
+from survtree.curves.curve import SurvivalCurve
 from survtree.curves.steps import Steps
 from survtree.curves.summaries import two_curves
 from survtree.curves.times import as_time
@@ -54,13 +56,13 @@ class _Lifetimes:
 
     def chance_beyond(self, times: Floats) -> Floats:
         """Of outliving each time, with a half for ending just then."""
-        later = np.append(np.cumsum(self.mass[::-1])[::-1], 0.0)
+        later = sums_from(self.mass)
         before, after = (np.searchsorted(self.time, times, side) for side in ("left", "right"))
         return np.asarray((later[before] + later[after]) / 2)
 
     def variance_of_mean(self, values: Floats) -> float:
         """Of `mass @ values`, by the delta method on Greenwood's terms."""
-        later = np.cumsum((self.mass * values)[::-1])[::-1][1:]
+        later = sums_from(self.mass * values)[1:-1]
         return float(self.greenwood @ (self.survival * values[:-1] - later) ** 2)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from survtree._arrays import bootstrap_counts
 from survtree._batches import run_batches
 from survtree._job import Job
 from survtree._typing import Floats, Ints
@@ -84,7 +85,7 @@ def _later_replicates(
 
 def _replicate(stages: Stages, cohort: Cohort, design: Floats, item: int, job: Job) -> Replicate:
     rng, seed = streams(stages.key, item + 1)
-    counts = cohort.draw(rng)
+    counts = bootstrap_counts(rng, len(design), cohort.groups)
     weighted = cohort.weighted(counts)
     needs_weights = takes_weights(stages.model) and not takes_groups(stages.model)
     drawn = weighted if needs_weights else cohort.copied(counts)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from survtree._intervals import percentile_rank
 from survtree._job import running
 from survtree._limits import MAX_RESAMPLES
 from survtree._settings import probability, random_key, whole_number
@@ -88,7 +89,7 @@ def residual_life_band(
 def _limits(estimate: Floats, draws: Floats, rows: Floats, level: float) -> Floats:
     """Percentile limits, and the same stretched until they hold `level` of the whole replicates."""
     ordered = np.sort(draws, axis=0)
-    outside = max(int((len(draws) + 1) * (1 - level) / 2 + 1e-9), 1)
+    outside = max(percentile_rank(len(draws), level), 1)
     centre = ordered[len(draws) // 2]
     with np.errstate(invalid="ignore", divide="ignore"):
         below, above = centre - ordered[outside - 1], ordered[-outside] - centre

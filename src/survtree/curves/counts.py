@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from survtree._arrays import sums_from
 from survtree._core import leaf_counts as kernel
 from survtree._typing import Bools, Floats, Ints
 from survtree.data.outcome import Outcome
@@ -13,11 +14,6 @@ from survtree.data.outcome import Outcome
 MIN_AT_RISK = 10
 # Of the sums that were subtracted: what is left of an empty risk set with fractional weights.
 _DUST = 1e-13
-
-
-def _sums_from(values: Floats) -> Floats:
-    """The sum from each place to the end, and then 0."""
-    return np.append(np.cumsum(values[::-1])[::-1], 0.0)
 
 
 def _tally(time: Floats, *columns: Floats) -> tuple[Floats, ...]:
@@ -145,11 +141,11 @@ class RiskTable:
 
     @cached_property
     def _exits_from(self) -> Floats:
-        return _sums_from(self.events + self.censored)
+        return sums_from(self.events + self.censored)
 
     @cached_property
     def _entries_from(self) -> Floats:
-        return _sums_from(self.entered)
+        return sums_from(self.entered)
 
     def _still_in(self, exits: Floats, times: Floats, *, after: bool) -> Floats:
         if not self.has_entry:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from survtree._intervals import normal_quantile
 from survtree._settings import probability, whole_number
 from survtree._typing import Floats, Seed
 from survtree.curves.bands import Band, Resampling, residual_life_band
@@ -266,11 +266,6 @@ class SurvivalCurve:
         error = np.sqrt(self._own.area_variance(since, until)) / self._alive_at(since)
         usable = self._own.known(np.array(until)) and not self.is_borrowed(until)
         return np.where(usable & (until >= since), error, np.nan)
-
-
-def normal_quantile(level: float) -> float:
-    """The z of two-sided limits."""
-    return NormalDist().inv_cdf((1 + probability("level", level)) / 2)
 
 
 def kaplan_meier(

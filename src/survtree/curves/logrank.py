@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from survtree._arrays import rows_by_code
 from survtree._limits import MAX_MATRIX_SIDE, require_at_most
 from survtree._typing import Floats, Ints
 from survtree.curves.counts import RiskTable
@@ -96,7 +97,7 @@ def tables_by_group(
     outcome: Outcome, group: Ints, weights: Floats | None
 ) -> tuple[Ints, list[RiskTable]]:
     """The codes that occur, and the counts of each."""
-    parts = _rows_by_code(group)
+    parts = rows_by_code(group)
     tables = [
         RiskTable.from_rows(outcome.take(rows), None if weights is None else weights[rows])
         for rows in parts
@@ -104,15 +105,10 @@ def tables_by_group(
     return group[[rows[0] for rows in parts]], tables
 
 
-def _rows_by_code(codes: Ints) -> list[Ints]:
-    order = np.argsort(codes, kind="stable")
-    return list(np.split(order, np.flatnonzero(np.diff(codes[order])) + 1))
-
-
 def _rows_by_stratum(strata: object, n_rows: int) -> list[Ints]:
     if strata is None:
         return [np.arange(n_rows)]
-    return _rows_by_code(as_groups(strata, n_rows, "strata")[0])
+    return rows_by_code(as_groups(strata, n_rows, "strata")[0])
 
 
 def _logrank_sums(

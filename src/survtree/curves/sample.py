@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from survtree._arrays import sums_from
 from survtree._typing import Floats
 from survtree.curves.counts import RiskTable
 from survtree.curves.steps import Steps, follows
@@ -82,7 +83,7 @@ class CurveSample:
     def rows_after(self, times: Floats) -> Floats:
         """How many rows leave later than each time; all of them for a time past the end."""
         exits = np.maximum(-np.diff(self.at_risk, append=0.0), self.events)
-        later = np.cumsum(exits[::-1])[::-1]
+        later = sums_from(exits)[:-1]
         return np.append(later, later[0])[np.searchsorted(self.time, times, "right")]
 
 

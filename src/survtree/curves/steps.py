@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from survtree._arrays import sums_from
 from survtree._typing import Bools, Floats
 from survtree.curves.counts import RiskTable
 
@@ -19,6 +20,13 @@ def counted_after(start: float) -> float:
 
 def follows(times: Floats, start: float) -> Bools:
     return times > counted_after(start)
+
+
+def hazard_of(survival: Floats) -> Floats:
+    """The share of the survivors that each step takes."""
+    before = np.append(1.0, survival)[:-1]
+    kept: Floats = np.divide(survival, before, out=np.ones(len(before)), where=before > 0)
+    return 1 - kept
 
 
 def greenwood_terms(hazard: Floats, at_risk: Floats) -> Floats:
@@ -63,10 +71,7 @@ class Steps:
 
     @property
     def hazard(self) -> Floats:
-        """The share of the survivors that each step takes."""
-        before = np.append(1.0, self.survival)[:-1]
-        kept: Floats = np.divide(self.survival, before, out=np.ones(len(before)), where=before > 0)
-        return 1 - kept
+        return hazard_of(self.survival)
 
     def known(self, times: Floats) -> Bools:
         return (times >= self.start) & ((times <= self.end) | (self.last_survival == 0))
@@ -94,7 +99,7 @@ class Steps:
             return times * np.nan
         areas = np.maximum(self.area_after(self.time) - self.area_after(np.array(until)), 0)
         terms = np.diff(self.log_variance, prepend=0.0) * areas**2
-        later = np.append(np.cumsum(terms[::-1])[::-1], 0.0)
+        later = sums_from(terms)
         return later[np.where(times == self.start, 0, np.searchsorted(self.time, times, "right"))]
 
     def quantile(self, shares: Floats) -> Floats:
@@ -113,4 +118,4 @@ class Steps:
         # Summed from the end, so that late residual life is no difference of large numbers.
         edges = np.append(self.time, self.end)
         pieces = self.survival * np.diff(edges)
-        return edges, np.append(np.cumsum(pieces[::-1])[::-1], 0.0)
+        return edges, sums_from(pieces)

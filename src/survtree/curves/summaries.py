@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from survtree._intervals import normal_quantile
 from survtree._settings import one_of
 from survtree._typing import Floats, Seed
 from survtree.curves.bands import Resampling, residual_life_band
-from survtree.curves.curve import SurvivalCurve, kaplan_meier, normal_quantile
+from survtree.curves.curve import SurvivalCurve, kaplan_meier
 from survtree.curves.estimator import Estimator
 from survtree.curves.logrank import tables_by_group
 from survtree.curves.residual import warn_if_withheld

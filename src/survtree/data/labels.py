@@ -4,7 +4,8 @@ import math
 import re
 from numbers import Real
 
-from survtree.data.values import Values, listing, to_label
+from survtree._text import listing
+from survtree.data.values import Values, to_label
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _MANY_NUMBERS = 10

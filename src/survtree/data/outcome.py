@@ -7,13 +7,13 @@ import numpy as np
 
 from survtree._limits import require_moderate
 from survtree._settings import one_of
+from survtree._text import listing
 from survtree._typing import Bools, Floats, Ints
 from survtree.data.columns import require_given
 from survtree.data.values import (
     Values,
     factorize,
     is_missing,
-    listing,
     refuse,
     require_finite,
     to_days,

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from survtree._text import counted, listing
 from survtree._typing import Floats, Ints
 from survtree.data.labels import check_labels, is_number, label_order, labels_of
 from survtree.data.tables import Levels, Table, as_levels, as_table
@@ -16,7 +17,6 @@ from survtree.data.values import (
     EXACT_INTEGERS,
     Values,
     is_missing,
-    listing,
     require_finite,
     to_days,
     to_floats,
@@ -84,7 +84,7 @@ class Schema:
             if count and column.kind == "ordered":
                 count = np.count_nonzero(as_levels(table.column(positions[j])).codes < 0)
             if count and not column.has_missing:
-                notes.append(f"{column.name!r} is missing in {_rows(count)}")
+                notes.append(f"{column.name!r} is missing in {counted(count, 'row')}")
         if notes and warn:
             warnings.warn(f"Not seen in training: {'; '.join(notes)}.", stacklevel=4)
         return matrix
@@ -202,7 +202,7 @@ def _encode_column(column: Column, raw: Values | Levels, out: Floats) -> str:
     if not new:
         return ""
     found = listing([labels[i] for i in new])
-    return f"{column.name!r} has unseen labels in {_rows(counts[new].sum())} ({found})"
+    return f"{column.name!r} has unseen labels in {counted(counts[new].sum(), 'row')} ({found})"
 
 
 def _can_hold(column: Column, kind: Kind) -> bool:
@@ -271,10 +271,6 @@ def _count_missing(matrix: Floats, names: list[str]) -> Ints:
                 require_finite(matrix[:, j], f"column {names[j]!r}")
             counts[left : left + width] += np.isnan(block).sum(axis=0)
     return counts
-
-
-def _rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"
 
 
 def _describe_number(threshold: float) -> str:

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from survtree._limits import MAX_COLUMNS, MAX_ROWS, require_at_most
+from survtree._text import listing
 from survtree._typing import Ints
-from survtree.data.values import EXACT_INTEGERS, Values, factorize, is_missing, listing, to_array
+from survtree.data.values import EXACT_INTEGERS, Values, factorize, is_missing, to_array
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from survtree._limits import MAX_ROWS, require_at_most
+from survtree._text import show
 from survtree._typing import Bools, Floats
 
 Values: TypeAlias = NDArray[Any]
 
 EXACT_INTEGERS = 2**53
-_LISTED = 8
 _NUMBER_TYPES = (Real, Decimal, np.bool_)
 
 
@@ -174,18 +174,6 @@ def require_finite(numbers: Floats, name: str, *, allow_missing: bool = False) -
     refuse(np.isinf(numbers), numbers, f"{name} is infinite")
     if not allow_missing:
         refuse(np.isnan(numbers), None, f"{name} is missing (NaN)")
-
-
-def show(value: Any) -> str:
-    if isinstance(value, np.datetime64 | np.timedelta64):
-        return str(value)
-    return repr(value.item() if isinstance(value, np.generic) else value)
-
-
-def listing(values: Any) -> str:
-    """The first few values, for a message."""
-    more = f" and {len(values) - _LISTED:,} more" if len(values) > _LISTED else ""
-    return ", ".join(map(show, values[:_LISTED])) + more
 
 
 def to_label(value: Any) -> str:

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from numpy.typing import ArrayLike
 
+from survtree._text import counted
 from survtree.curves.times import as_times
 from survtree.plot._style import COLOURS, GRID, INK, MUTED, axes, colours, literal_text
-from survtree.report.numbers import counted
 from survtree.report.view.tree_view import fitted_tree
 from survtree.validation import Validation
 

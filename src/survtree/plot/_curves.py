@@ -7,14 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from survtree._round_numbers import ticks
 from survtree._settings import whole_number
+from survtree._text import number, printable
 from survtree.curves import SurvivalCurve, SurvivalCurves
 from survtree.curves.times import as_time, as_times
 from survtree.plot._panels import draw_line, draw_overlay, scale_x
 from survtree.plot._style import GRID, MUTED, axes, colours, literal_text, text_width, wrap
-from survtree.report.numbers import number
-from survtree.report.text import printable
-from survtree.report.view.axes import ticks
 from survtree.report.view.curves import (
     numbers_at_risk,
     residual_lines,

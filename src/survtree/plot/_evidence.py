@@ -9,7 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from survtree._intervals import normal_quantile
+from survtree._round_numbers import histogram
 from survtree._settings import whole_number
+from survtree._text import number, printable
 from survtree._typing import Ints
 from survtree.plot._style import (
     COLOURS,
@@ -22,9 +25,6 @@ from survtree.plot._style import (
     scale_to_column,
     wrap,
 )
-from survtree.report.numbers import number
-from survtree.report.text import printable
-from survtree.report.view.axes import histogram
 from survtree.report.view.evidence import Evidence, Measure, node_evidence
 from survtree.report.view.tree_view import fitted_tree
 from survtree.tree.base import TreeModel
@@ -146,7 +146,8 @@ def _overall_importance(source: Any) -> tuple[list[str], Measure]:
     title = source.attrs.get("title", "Importance")
     if "standard_error" not in source or source["standard_error"].isna().all():
         return names, Measure("importance", title, values)
-    margin, title = 1.96 * source["standard_error"].to_numpy(float), f"{title}, with 95% limits"
+    margin = normal_quantile(0.95) * source["standard_error"].to_numpy(float)
+    title = f"{title}, with 95% limits"
     return names, Measure("importance", title, values, values - margin, values + margin)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from survtree._text import printable
 from survtree._typing import Floats
 from survtree.plot._style import COLOURS, GRID, INK, SUBSTITUTE, name_ticks, wrap
-from survtree.report.text import printable
 from survtree.report.view.panels import Box, Chart, Line, Lines, Panel, Shares
 
 _MOST_CLASSES = 5

@@ -11,12 +11,11 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, StrMethodFormatter
 
 from survtree._job import Job
+from survtree._text import listing, number, printable
 from survtree._typing import Floats, Ints
 from survtree.data.predictors import Column, Schema
-from survtree.data.values import listing, to_array
+from survtree.data.values import to_array
 from survtree.plot._style import INK, axes, colours, literal_text, scale_to_column, wrap
-from survtree.report.numbers import number
-from survtree.report.text import printable
 from survtree.report.view.panels import Prediction, ViewSettings
 from survtree.report.view.tree_view import TreeView, fitted_tree
 from survtree.tree.base import TreeModel

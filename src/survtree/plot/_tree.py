@@ -9,11 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from survtree._settings import one_of, whole_number
+from survtree._text import counted, number, printable
 from survtree.plot._cards import EDGE, LEADING, SIZE, SMALL, Card, grade_marker
 from survtree.plot._panels import common_range, draw_panel, scale_x
 from survtree.plot._style import MUTED, literal_text, text_width, wrap
-from survtree.report.numbers import counted, number
-from survtree.report.text import printable
 from survtree.report.view.panels import Lines, Shares
 from survtree.report.view.tree_view import PVALUE_GRADES, TreeView, fitted_tree, view_settings
 

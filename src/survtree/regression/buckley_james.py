@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from survtree._arrays import sums_from
 from survtree._typing import Floats, Ints
 from survtree.curves import CurveSource, RiskTable, SurvivalCurve, SurvivalCurves
 from survtree.curves.sample import CurveSample
@@ -73,9 +74,9 @@ class BuckleyJamesFitter(Fitter):
         residuals, event = self.residuals(x, beta), self.sample.outcome.event
         distinct, place = np.unique(residuals, return_inverse=True)
         events = np.bincount(place, self.sample.weights * event)
-        at_risk = np.cumsum(np.bincount(place, self.sample.weights)[::-1])[::-1]
-        survival = np.cumprod(1 - events[:-1] / at_risk[:-1])
-        area_after = np.cumsum((survival * np.diff(distinct))[::-1])[::-1]
+        at_risk = sums_from(np.bincount(place, self.sample.weights))
+        survival = np.cumprod(1 - events[:-1] / at_risk[:-2])
+        area_after = sums_from(survival * np.diff(distinct))[:-1]
         remaining = np.append(area_after / np.maximum(survival, 1e-300), 0.0)
         return np.where(event, residuals, residuals + remaining[place])
 

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from survtree._arrays import rows_by_code
 from survtree._typing import Floats, Ints
 from survtree.curves import CurveSource, RiskTable, SurvivalCurve, SurvivalCurves
 from survtree.curves.sample import CurveSample
-from survtree.curves.steps import Steps, follows
+from survtree.curves.steps import FLAT, Steps, follows
 from survtree.regression.fitting import Sample
 from survtree.regression.model_curves import (
     BLOCK_CELLS,
@@ -22,8 +23,6 @@ from survtree.regression.partial_likelihood import RiskSets
 # The means of successive risk sets would give away each row, so only averages over stretches of
 # steps are kept. They serve the standard errors alone.
 _STRETCHES, _MIN_STRETCH = 200, 5
-# As for a single curve, one that comes this near a quantile has reached it.
-_ON_LEVEL = 2.0**-26
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +105,7 @@ class _Stratum:
         return _survival(self.cumulative_hazard(risk, times))
 
     def quantile(self, risk: Floats, shares: Floats) -> Floats:
-        needed = -np.log1p(-np.maximum(shares - _ON_LEVEL, 0)) / risk[:, None]
+        needed = -np.log1p(-np.maximum(shares - FLAT, 0)) / risk[:, None]
         place = np.searchsorted(self.base.cumulative_hazard, needed)
         return np.where(shares == 0, self.base.start, np.append(self.base.time, np.nan)[place])
 
@@ -203,7 +202,6 @@ class CoxCurves:
 
     def _by_stratum(self, method: Any, rows: Ints, at: Floats, *args: Any) -> Floats:
         values, strata = np.empty((len(rows), len(at))), self._stratum[rows]
-        order = np.argsort(strata, kind="stable")
-        for own in np.split(order, np.flatnonzero(np.diff(strata[order])) + 1):
+        for own in rows_by_code(strata):
             values[own] = method(self._of(int(strata[own[0]])), self._risk[rows[own]], at, *args)
         return values

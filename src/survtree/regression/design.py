@@ -9,10 +9,11 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from survtree._limits import MAX_MATRIX_SIDE, require_at_most, require_moderate
+from survtree._text import listing
 from survtree._typing import Floats, Ints
 from survtree.data.predictors import Schema, chosen_columns, learn_schema
 from survtree.data.tables import Levels, Table, as_table
-from survtree.data.values import listing, refuse, to_label
+from survtree.data.values import refuse, to_label
 from survtree.regression.expressions import Evaluator, Labelled, as_labelled
 from survtree.regression.formula import Formula, Source, read_formula
 

@@ -14,8 +14,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from survtree._text import listing
 from survtree._typing import Floats, Ints
-from survtree.data.values import listing, require_finite, to_label
+from survtree.data.values import require_finite, to_label
 from survtree.regression.bases import BASES
 
 _FUNCTIONS: dict[str, np.ufunc] = {

@@ -9,7 +9,7 @@ import numpy as np
 from survtree._job import Job
 from survtree._typing import Floats, Ints
 from survtree.curves import RiskTable
-from survtree.data.columns import as_groups
+from survtree.data.columns import group_codes
 from survtree.data.outcome import Outcome
 from survtree.data.ranks import RankedOutcome
 from survtree.data.values import refuse
@@ -71,7 +71,8 @@ class Sample:
         return RiskTable.from_rows(self.outcome, self.weights).first_time_with()
 
     def group_codes(self, groups: Any, n_rows: int) -> Ints | None:
-        return None if groups is None else as_groups(groups, n_rows, "groups")[0][self.rows]
+        codes = group_codes(groups, n_rows)
+        return None if codes is None else codes[self.rows]
 
 
 def _take_rows(matrix: Floats, rows: Ints) -> Floats:

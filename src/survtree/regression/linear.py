@@ -10,11 +10,11 @@ from scipy.special import ndtr
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from survtree._intervals import normal_quantile
 from survtree._model import Model, SurvivalMixin, restored_on_failure
 from survtree._settings import one_of, probability, whole_number
+from survtree._text import listing
 from survtree._typing import Bools, Floats, Ints
-from survtree.curves.curve import normal_quantile
-from survtree.data.values import listing
 from survtree.regression.design import Design, learn_design
 from survtree.regression.estimates import (
     ChiSquare,

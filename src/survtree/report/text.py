@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from survtree.report.numbers import counted
+from survtree._text import counted, printable
 from survtree.tree.base import TreeModel
 from survtree.tree.conditions import branch_condition, node_rules
 
@@ -36,13 +36,6 @@ def export_text(model: Any, **options: Any) -> str:
     lines += ["", *notes, *_surrogates_note(model), *model._split_notes(), *_edits_note(model)]
     lines.append(estimates_note(tree.refitted))
     return "\n".join(map(printable, lines))
-
-
-def printable(text: str) -> str:
-    """Spells out line breaks and terminal codes, which labels may hold."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def _outline(model: TreeModel[Any], leaf_lines: dict[int, list[str]]) -> list[str]:

@@ -9,12 +9,12 @@ import pandas as pd
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from survtree._intervals import normal_quantile
 from survtree._limits import MAX_CLASSES, require_at_most
+from survtree._text import counted
 from survtree._typing import Floats, Ints
-from survtree.curves.curve import normal_quantile
 from survtree.data.columns import as_groups, as_target, as_weights
 from survtree.data.values import Values, refuse, require_finite
-from survtree.report.numbers import counted
 from survtree.tree.base import TreeModel
 from survtree.tree.structure import Tree
 

@@ -8,11 +8,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from survtree._job import Job
-from survtree._settings import one_of
+from survtree._settings import not_negative, one_of
 from survtree._typing import Bools, Floats, Ints
 from survtree.tree.cross_validation import HeldOutLoss, Trial, leaves_of, node_sums
 from survtree.tree.growth import Plan
-from survtree.tree.pruned_model import PrunedMixin, not_negative
+from survtree.tree.pruned_model import PrunedMixin
 from survtree.tree.pruning import PruningPath, weakest_links
 from survtree.tree.structure import Tree
 

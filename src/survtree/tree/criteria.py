@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from survtree._core import criteria, logrank
 from survtree._job import Job
+from survtree._settings import not_negative
 from survtree._typing import Floats, Ints
 from survtree.data.outcome import Outcome
 from survtree.tree.cost_complexity import SquaredLoss, TrainingLoss, UnitLoss
 from survtree.tree.growth import Plan
 from survtree.tree.hazards import excess_lifetimes
-from survtree.tree.pruned_model import not_negative
 from survtree.tree.pruning import loss_gains
 from survtree.tree.search import Search
 from survtree.tree.structure import Tree

@@ -10,9 +10,9 @@ from sklearn.base import RegressorMixin
 
 from survtree._core.numeric import node_boxes
 from survtree._job import Job
+from survtree._text import counted, number
 from survtree._typing import Floats, Ints
 from survtree.data.columns import as_weights
-from survtree.report.numbers import counted, number
 from survtree.tree.base import TreeModel
 from survtree.tree.search import numeric_response
 from survtree.tree.structure import Tree

@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import gammaincinv, rel_entr
 
+from survtree._text import counted, number
 from survtree._typing import Floats, Ints
 from survtree.data.columns import as_numbers
 from survtree.data.values import refuse
-from survtree.report.numbers import counted, number
 from survtree.tree.cost_complexity import TrainingLoss, UnitLoss
 from survtree.tree.cross_validation import node_sums
 from survtree.tree.numeric_leaves import BOX_COLUMNS, NumericLeaves

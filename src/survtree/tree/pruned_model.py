@@ -1,8 +1,6 @@
 """What the trees share that are grown large and then cut back along a pruning path."""
 
-import math
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,21 +8,15 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from survtree._job import Job
-from survtree._settings import random_key
+from survtree._settings import not_negative, random_key
+from survtree._text import counted, number
 from survtree._typing import Bools, Floats, Ints, Seed
 from survtree.data.predictors import Schema
-from survtree.report.numbers import counted, number
 from survtree.tree.cross_validation import Folds, RunTrial, cross_validate
 from survtree.tree.growth import Plan, plan_growth
 from survtree.tree.pruning import PruningPath, statistic_gains, weakest_links
 from survtree.tree.search import row_count
 from survtree.tree.structure import Tree
-
-
-def not_negative(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-        raise ValueError(f"{name} must be a number that is not negative, not {value!r}")
-    return float(value)
 
 
 class PrunedMixin:

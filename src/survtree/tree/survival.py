@@ -6,7 +6,7 @@ from typing import Any
 
 from survtree._core import criteria, logrank
 from survtree._job import Job, running
-from survtree._settings import one_of, probability
+from survtree._settings import not_negative, one_of, probability
 from survtree._typing import Ints, Seed
 from survtree.data.columns import group_codes
 from survtree.data.outcome import Outcome
@@ -24,7 +24,6 @@ from survtree.tree.growth import Plan
 from survtree.tree.hazards import expected_events, follow_up, piecewise_expected_events
 from survtree.tree.logrank_pruning import grow_significant, logrank_gains, noise_scale, run_trial
 from survtree.tree.poisson import PoissonData
-from survtree.tree.pruned_model import not_negative
 from survtree.tree.pruning import PruningPath, subtree_maxima, weakest_links
 from survtree.tree.search import LOGRANK_NAMES, LogrankData, Search, logrank_tests
 from survtree.tree.structure import Tree

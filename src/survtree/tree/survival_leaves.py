@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survtree._intervals import normal_quantile
+from survtree._text import counted, number
 from survtree._typing import Floats, Ints
 from survtree.curves import NodeCurves, SurvivalCurves
-from survtree.curves.curve import normal_quantile
 from survtree.curves.times import as_time, as_times
-from survtree.report.numbers import counted, number
 from survtree.tree.structure import Tree
 
 _BORROWED = "* lies where the leaf has too few of its own at risk, and follows its parent's hazard."

@@ -9,8 +9,7 @@ import pytest
 from sklearn.base import clone
 
 import survtree as st
-from survtree.report.numbers import number
-from survtree.report.text import printable
+from survtree._text import number, printable
 from tests.report import examples
 
 # Fills the whole form for each person in turn, and reads where the page puts them.

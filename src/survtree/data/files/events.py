@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from survtree._text import listing
 from survtree._typing import Bools
 from survtree.data.files.kinds import Cells, meaning_of
 from survtree.data.files.source import FileOptions
 from survtree.data.files.words import Words
 from survtree.data.labels import label_order
-from survtree.data.values import listing, refuse
+from survtree.data.values import refuse
 
 _EVENT = (1.0, "true", "t", "yes", "y")
 _CENSORED = (0.0, "false", "f", "no", "n")

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from survtree._text import listing
 from survtree.data.files.source import FileOptions, Source
-from survtree.data.values import listing
 
 _SEARCHED_LINES = 200
 

@@ -8,10 +8,11 @@ from typing import Any
 import pandas as pd
 
 from survtree._job import Job
+from survtree._text import listing
 from survtree.data.files.delimited import read_rows
 from survtree.data.files.header import clean, find_header, matches, no_such_column
 from survtree.data.files.source import FileOptions, Source
-from survtree.data.values import RowError, listing, refuse
+from survtree.data.values import RowError, refuse
 
 _TOTALS = ("total", "totals", "grand total", "sum")
 

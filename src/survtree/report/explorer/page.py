@@ -9,8 +9,8 @@ from typing import Any
 
 from survtree._files import replacing
 from survtree._settings import whole_number
+from survtree._text import printable
 from survtree.report.explorer.payload import page_data
-from survtree.report.text import printable
 from survtree.report.view.tree_view import fitted_tree, view_settings
 
 # They share one scope in the page, and only the last one runs anything.

@@ -5,6 +5,7 @@ import math
 from collections.abc import Hashable
 from typing import Any
 
+from survtree._text import printable
 from survtree.report.explorer.encoding import (
     Json,
     encode_chart,
@@ -13,7 +14,6 @@ from survtree.report.explorer.encoding import (
     to_json,
     without_blanks,
 )
-from survtree.report.text import printable
 from survtree.report.view.panels import ViewSettings
 from survtree.report.view.tree_view import PVALUE_GRADES, TreeView, pvalue_grade, pvalue_text
 from survtree.tree.base import TreeModel

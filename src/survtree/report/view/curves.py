@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from survtree._arrays import sums_from
+from survtree._intervals import normal_quantile
+from survtree._text import number
 from survtree._typing import Floats
 from survtree.curves import SurvivalCurve
-from survtree.curves.curve import normal_quantile
-from survtree.report.numbers import number
 from survtree.report.view.panels import Line, Lines
 
 _MAX_STEPS = 2000  # More cannot be told apart in print.
@@ -70,5 +71,5 @@ def rows_left(curve: SurvivalCurve, times: Floats) -> Floats:
     if curve.counts is None:
         return np.full(len(times), np.inf)
     exits = curve.counts.events + curve.counts.censored
-    later = np.append(np.cumsum(np.maximum(exits, 1)[::-1])[::-1], 0)
+    later = sums_from(np.maximum(exits, 1))
     return np.asarray(later[np.searchsorted(curve.counts.time, times, "right")])

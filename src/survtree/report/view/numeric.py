@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from survtree.report.numbers import number
-from survtree.report.view.axes import round_step
+from survtree._round_numbers import round_step
+from survtree._text import number
 from survtree.report.view.panels import Box, Chart, LeafView, Prediction, ViewSettings, leaf_view
 from survtree.tree.numeric_leaves import NumericLeaves
 from survtree.tree.structure import Tree

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from survtree.report.numbers import number
+from survtree._text import number
 from survtree.report.view.numeric import numeric_view
 from survtree.report.view.panels import Box, Chart, LeafView, Prediction, ViewSettings, leaf_view
 from survtree.tree.numeric_leaves import NumericLeaves

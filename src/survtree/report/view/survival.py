@@ -5,11 +5,11 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from survtree._round_numbers import multiples, round_step, ticks
+from survtree._text import number
 from survtree._typing import Floats
 from survtree.curves import SurvivalCurve
 from survtree.curves.times import as_time
-from survtree.report.numbers import number
-from survtree.report.view.axes import multiples, round_step, ticks
 from survtree.report.view.curves import (
     numbers_at_risk,
     residual_lines,

@@ -9,7 +9,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from survtree._settings import whole_number
-from survtree.report.text import estimates_note, printable
+from survtree._text import printable
+from survtree.report.text import estimates_note
 from survtree.report.view import classes, numeric, resampling, survival  # noqa: F401  (register)
 from survtree.report.view.evidence import Evidence, node_evidence
 from survtree.report.view.panels import Chart, LeafView, ViewSettings, leaf_view

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from survtree._settings import one_of
+from survtree._settings import not_negative, one_of
+from survtree._text import listing
 from survtree._typing import Floats, Ints
 from survtree.data.predictors import Column
-from survtree.data.values import listing, to_label
+from survtree.data.values import to_label
 from survtree.split import Split
 from survtree.tree.custom.node import Training
-from survtree.tree.pruned_model import not_negative
 
 
 @dataclass(frozen=True)

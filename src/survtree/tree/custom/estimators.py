@@ -9,13 +9,13 @@ import numpy as np
 from survtree._core import custom
 from survtree._job import running
 from survtree._settings import random_key
+from survtree._text import counted
 from survtree._typing import Floats, Ints, Seed
 from survtree.data.columns import as_weights
 from survtree.data.outcome import surv
 from survtree.data.predictors import Schema, learn_schema
 from survtree.data.values import Values
 from survtree.persistence.state import NotSaved
-from survtree.report.numbers import counted
 from survtree.split import Split
 from survtree.tree.class_leaves import ClassLeaves, ClassTreeModel, class_response
 from survtree.tree.custom.answers import Answer, Cut, checked_answer

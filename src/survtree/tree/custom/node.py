@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from survtree._text import listing
 from survtree._typing import Floats, Ints
 from survtree.data.predictors import Column, Schema
-from survtree.data.values import Values, listing
+from survtree.data.values import Values
 
 
 @dataclass(frozen=True, eq=False)

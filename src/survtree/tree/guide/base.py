@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from survtree._core import guide as kernels
 from survtree._job import Job, running
 from survtree._settings import one_of
+from survtree._text import counted
 from survtree._typing import Floats, Ints
-from survtree.report.numbers import counted
 from survtree.tree.base import LeavesT, TreeModel
 from survtree.tree.cost_complexity import CostComplexityMixin, Grown
 from survtree.tree.growth import Plan

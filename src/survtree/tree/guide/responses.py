@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.metrics import r2_score
 
 from survtree._limits import require_moderate
+from survtree._text import listing
 from survtree._typing import Bools, Floats
 from survtree.data.columns import as_numbers
 from survtree.data.tables import as_table
-from survtree.data.values import listing
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from survtree._text import number
 from survtree._typing import Bools
-from survtree.report.numbers import number
 from survtree.report.view.evidence import Evidence, Measure, node_evidence
 from survtree.report.view.numeric import numeric_view
 from survtree.report.view.panels import (

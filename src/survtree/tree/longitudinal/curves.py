@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from survtree._round_numbers import ticks
+from survtree._text import counted, number
 from survtree._typing import Bools, Floats, Ints
 from survtree.data.columns import as_numbers
-from survtree.report.numbers import counted, number
-from survtree.report.view.axes import ticks
 from survtree.tree.guide.leaves import node_counts, response_column
 from survtree.tree.guide.observations import NodeFits
 from survtree.tree.longitudinal.spline import Spline, evaluate

@@ -8,7 +8,7 @@ import numpy as np
 
 from survtree._job import Job
 from survtree._model import restored_on_failure
-from survtree._settings import one_of, whole_number
+from survtree._settings import not_negative, one_of, whole_number
 from survtree._typing import Floats, Ints, Seed
 from survtree.data.predictors import learn_schema
 from survtree.tree.cross_validation import RunTrial
@@ -19,7 +19,6 @@ from survtree.tree.longitudinal.curves import MeanCurves, as_time_list
 from survtree.tree.longitudinal.spline import BAND, Spline
 from survtree.tree.longitudinal.trajectories import Trajectories
 from survtree.tree.longitudinal.visits import Visits, as_visit_times, take_named
-from survtree.tree.pruned_model import not_negative
 from survtree.tree.pruning import PruningPath
 from survtree.tree.search import Search
 

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from survtree._round_numbers import multiples, round_step
+from survtree._text import number
 from survtree._typing import Floats
-from survtree.report.numbers import number
-from survtree.report.view.axes import multiples, round_step
 from survtree.report.view.panels import (
     Chart,
     LeafView,

@@ -7,10 +7,11 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
+from survtree._text import show
 from survtree._typing import Bools, Floats, Ints
 from survtree.data.columns import as_groups, as_numbers
 from survtree.data.predictors import Schema
-from survtree.data.values import Values, refuse, show, to_vector
+from survtree.data.values import Values, refuse, to_vector
 
 
 def take_named(X: Any, **columns: Any) -> tuple[Any, ...]:

@@ -9,7 +9,7 @@ from survtree._core.resampling import grow
 from survtree._job import running
 from survtree._settings import random_key
 from survtree._typing import Floats, Ints, Seed
-from survtree.data.columns import as_groups
+from survtree.data.columns import group_codes
 from survtree.data.predictors import Schema
 from survtree.data.ranks import RankedOutcome
 from survtree.tree.base import LeavesT, TreeModel
@@ -80,7 +80,7 @@ class ResamplingTree(TreeModel[LeavesT]):
         """The pruned tree, each row's leaf in the grown tree, and the evidence."""
         settings = Settings.checked(self.get_params())
         if groups is not None:
-            groups = as_groups(groups, len(matrix), "groups")[0].astype(np.uint32)
+            groups = np.asarray(group_codes(groups, len(matrix)), np.uint32)
         plan = plan_growth(
             schema,
             matrix,

@@ -6,9 +6,8 @@ from numbers import Real
 from typing import Any
 
 from survtree._core.resampling import MAX_TOP_CUTS
+from survtree._limits import MAX_RESAMPLES
 from survtree._settings import one_of, probability, whole_number
-
-_MAX_REPLICATES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Settings:
         one_of("pair_search", given["pair_search"], (True, False))
         one_of("statistic", given["statistic"], ("robust", "thesis"))
         return cls(
-            n_replicates=count("n_replicates", 1, maximum=_MAX_REPLICATES),
+            n_replicates=count("n_replicates", 1, maximum=MAX_RESAMPLES),
             n_top_cuts=count("n_top_cuts", 1, maximum=MAX_TOP_CUTS),
             alpha=probability("alpha", given["alpha"]),
             fixed_threshold=_fixed_threshold(given["relevance"]),

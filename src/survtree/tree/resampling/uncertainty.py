@@ -7,13 +7,14 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from survtree._arrays import bootstrap_counts_with
 from survtree._job import Job
 from survtree._limits import MAX_RESAMPLES
 from survtree._settings import one_of, probability, random_key, whole_number
 from survtree._typing import Floats, Ints, Seed
 from survtree.curves import NodeCurves, SurvivalCurve, concordance_index
 from survtree.curves.times import as_time
-from survtree.data.columns import as_groups
+from survtree.data.columns import group_codes
 from survtree.data.outcome import Outcome
 from survtree.tree.resampling.base import ResamplingTree
 from survtree.tree.resampling.diagnostics import Diagnostics
@@ -63,7 +64,7 @@ class CutBootstrap:
     start: float
     matrix: Floats
     outcome: Outcome
-    groups: Ints
+    groups: Ints | None
     n_bootstrap: int
     key: int
 
@@ -79,7 +80,7 @@ class CutBootstrap:
             model.leaves_.counts.start,
             matrix,
             training_outcome(y, n_rows, None)[0],
-            np.arange(n_rows) if groups is None else as_groups(groups, n_rows, "groups")[0],
+            group_codes(groups, n_rows),
             whole_number("n_bootstrap", n_bootstrap, minimum=2, maximum=MAX_RESAMPLES),
             random_key(seed),
         )
@@ -123,7 +124,8 @@ class CutBootstrap:
             for rule, cuts in choices.items():
                 thresholds[rule] = rng.choice(cuts)
             tree = replace(self.tree, rule_threshold=thresholds)
-            leaf_of_row, weights = tree.apply(self.matrix, job), self._draw_weights(rng)
+            leaf_of_row = tree.apply(self.matrix, job)
+            weights = bootstrap_counts_with(rng, self.outcome.event, self.groups).astype(float)
             counts = NodeCurves.from_rows(
                 tree.parent, self._first_grown_leaf(leaf_of_row), self.outcome, weights
             )
@@ -147,14 +149,6 @@ class CutBootstrap:
             if self.diagnostics.relevant[node] and np.isfinite(self.tree.rule_threshold[rule]):
                 choices[rule] = cuts[np.isfinite(cuts)]
         return choices
-
-    def _draw_weights(self, rng: np.random.Generator) -> Floats:
-        n_groups = int(self.groups.max()) + 1
-        while True:  # A given event is in more than half of all samples.
-            drawn = np.bincount(rng.integers(n_groups, size=n_groups), minlength=n_groups)
-            weights = drawn[self.groups].astype(float)
-            if weights[self.outcome.event].any():
-                return weights
 
 
 def _limits(draws: Floats, tail: float) -> Floats:
