@@ -128,8 +128,7 @@ class TreeModel(Model, ABC, Generic[LeavesT]):
         leaf_of_row = tree.unpruned().apply(matrix, Job(thread_count(self.n_jobs)))
         weights = as_weights(sample_weight, len(matrix))
         counted = leaf_of_row if weights is None else leaf_of_row[weights > 0]
-        n_units = tree.subtree_counts(np.bincount(counted, minlength=len(tree)))
-        return replace(tree, n_units=n_units, refitted=True), leaf_of_row
+        return replace(tree, n_units=tree.node_counts(counted), refitted=True), leaf_of_row
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         """In a notebook, a fitted tree shows its explorer, unless making that would take long."""

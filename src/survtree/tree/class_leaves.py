@@ -60,7 +60,7 @@ class ClassLeaves:
         rows, shape = leaf_of_row >= 0, (len(tree), len(classes))
         cells = leaf_of_row[rows].astype(np.int64) * len(classes) + codes[rows]
         counts = np.bincount(cells, None if weights is None else weights[rows], shape[0] * shape[1])
-        totals = _add_up(tree, counts.reshape(shape).astype(float))
+        totals = tree.filled_upwards(counts.reshape(shape).astype(float))
         source = np.arange(len(tree))
         for node in np.flatnonzero(~totals.any(axis=1)):
             source[node] = source[max(tree.parent[node], 0)]
@@ -113,15 +113,6 @@ class ClassLeaves:
             parts.append(f"{counted(len(others), 'other')}: {shares[others].sum():.1%}")
         borrowed = "" if self.source[node] == node else ", its parent's"
         return f"class {self.classes[present[0]]}{borrowed} ({', '.join(parts)})"
-
-
-def _add_up(tree: Tree, counts: Floats) -> Floats:
-    """Fills in the inner nodes, a level at a time from the deepest."""
-    splits = np.flatnonzero(tree.has_split)
-    splits = splits[np.argsort(-tree.depth[splits], kind="stable")]
-    for level in np.split(splits, np.flatnonzero(np.diff(tree.depth[splits])) + 1):
-        counts[level] = counts[level + 1] + counts[tree.right[level]]
-    return counts
 
 
 def _wilson_limits(shares: Floats, weight: Floats) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ import numpy as np
 from survtree._job import Job
 from survtree._settings import not_negative, one_of
 from survtree._typing import Bools, Floats, Ints
-from survtree.tree.cross_validation import HeldOutLoss, Trial, leaves_of, node_sums
+from survtree.tree.cross_validation import HeldOutLoss, Trial, leaves_of
 from survtree.tree.growth import Plan
 from survtree.tree.pruned_model import PrunedMixin
 from survtree.tree.pruning import PruningPath, weakest_links
@@ -43,8 +43,8 @@ class SquaredLoss:
     def fit(self, tree: Tree, rows: Ints, leaves: Ints) -> tuple[TrainingLoss, UnitLoss]:
         w = np.ones(len(self.y)) if self.weights is None else self.weights
         centred = self.y - self.y[rows[0]]
-        weight = node_sums(tree, leaves, w[rows])
-        mean = node_sums(tree, leaves, (w * centred)[rows]) / weight
+        weight = tree.node_sums(leaves, w[rows])
+        mean = tree.node_sums(leaves, (w * centred)[rows]) / weight
 
         def loss(units: Ints, nodes: Ints) -> Floats:
             return np.asarray(w[units] * (centred[units] - mean[nodes]) ** 2)

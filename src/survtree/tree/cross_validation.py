@@ -140,11 +140,3 @@ def cross_validate(
 def leaves_of(tree: Tree, plan: Plan, units: Ints, job: Job) -> Ints:
     """The leaves of some of the plan's units."""
     return tree.apply(plan.matrix[units], Job(job.threads))
-
-
-def node_sums(tree: Tree, leaves: Ints, values: Floats | None) -> Floats:
-    """For each node, the sum of `values` (ones by default) over the units in its leaves."""
-    sums, parent = np.bincount(leaves, values, len(tree)).tolist(), tree.parent.tolist()
-    for node in range(len(tree) - 1, 0, -1):
-        sums[parent[node]] += sums[node]
-    return np.array(sums, dtype=float)

@@ -14,7 +14,6 @@ from survtree._typing import Floats, Ints
 from survtree.data.columns import as_numbers
 from survtree.data.values import refuse
 from survtree.tree.cost_complexity import TrainingLoss, UnitLoss
-from survtree.tree.cross_validation import node_sums
 from survtree.tree.numeric_leaves import BOX_COLUMNS, NumericLeaves
 from survtree.tree.structure import Tree
 
@@ -64,8 +63,8 @@ class PoissonData:
     def totals(self, tree: Tree, rows: Ints, leaves: Ints) -> tuple[Floats, Floats]:
         """Each node's events and exposure."""
         return (
-            node_sums(tree, leaves, self.weighted_counts[rows]),
-            node_sums(tree, leaves, self.weighted_exposure[rows]),
+            tree.node_sums(leaves, self.weighted_counts[rows]),
+            tree.node_sums(leaves, self.weighted_exposure[rows]),
         )
 
     def rates(self, tree: Tree, events: Floats, exposure: Floats) -> Floats:

@@ -122,10 +122,7 @@ def weakest_links(tree: Tree, gains: Floats) -> Floats:
 
 def subtree_maxima(tree: Tree) -> Floats:
     """Segal's strength of a split: the largest statistic at or below it."""
-    largest, parent = statistic_gains(tree).tolist(), tree.parent.tolist()
-    for node in range(len(tree) - 1, 0, -1):
-        largest[parent[node]] = max(largest[parent[node]], largest[node])
-    return _tie(np.array(largest))
+    return _tie(tree.filled_upwards(statistic_gains(tree), np.maximum))
 
 
 def _cap_by_ancestors(tree: Tree, strength: Floats) -> Floats:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from survtree._arrays import rows_by_code
 from survtree._core import tree as kernels
 from survtree._job import Job
 from survtree._typing import Bools, Floats, Ints
@@ -134,6 +135,27 @@ class Tree:
         """For each node, the sum of `counts` over its grown subtree."""
         running = np.append(0, np.cumsum(counts))
         return np.asarray(running[self.end] - running[:-1])
+
+    def node_counts(self, leaves: Ints) -> Ints:
+        """For each node, how many of the units with these grown leaves reach it."""
+        return self.subtree_counts(np.bincount(leaves, minlength=len(self)))
+
+    def node_sums(self, leaves: Ints, values: Floats | None) -> Floats:
+        """As `node_counts`, for the sum of the units' `values` (ones by default)."""
+        return self.filled_upwards(np.bincount(leaves, values, len(self)).astype(float))
+
+    def filled_upwards(self, by_node: Floats, combine: np.ufunc = np.add) -> Floats:
+        """Combines each node's row with its children's, in place. Unlike differences of a running
+        sum, that keeps the digits of a small node beside a large one."""
+        for level in self._splits_from_deepest:
+            below = combine(by_node[level + 1], by_node[self.right[level]])
+            by_node[level] = combine(by_node[level], below)
+        return by_node
+
+    @cached_property
+    def _splits_from_deepest(self) -> list[Ints]:
+        splits = np.flatnonzero(self.has_split)
+        return [splits[level] for level in rows_by_code(-self.depth[splits])]
 
     def apply(self, matrix: Floats, job: Job) -> Ints:
         return kernels.route(self, self.pruned, np.require(matrix, requirements="A"), job)

@@ -34,7 +34,7 @@ class ResponseLeaves:
     ) -> "ResponseLeaves":
         each = (NumericLeaves.from_rows(tree, leaf_of_row, own, weights) for own in values.T)
         takes_part = leaf_of_row >= 0 if weights is None else (leaf_of_row >= 0) & (weights > 0)
-        counts = [node_counts(tree, leaf_of_row[takes_part & ~np.isnan(own)]) for own in values.T]
+        counts = [tree.node_counts(leaf_of_row[takes_part & ~np.isnan(own)]) for own in values.T]
         return cls(names, tuple(each), np.column_stack(counts), linear)
 
     def means(self, nodes: Ints) -> Floats:
@@ -72,10 +72,6 @@ class ResponseLeaves:
 
     def describe_size(self, node: int, n_units: int) -> str:
         return counted(n_units, "row")
-
-
-def node_counts(tree: Tree, leaves: Ints) -> Ints:
-    return tree.subtree_counts(np.bincount(leaves, minlength=len(tree)))
 
 
 def response_column(quantity: str, response: str, responses: tuple[str, ...]) -> str:

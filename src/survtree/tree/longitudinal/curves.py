@@ -11,7 +11,7 @@ from survtree._round_numbers import ticks
 from survtree._text import counted, number
 from survtree._typing import Bools, Floats, Ints
 from survtree.data.columns import as_numbers
-from survtree.tree.guide.leaves import node_counts, response_column
+from survtree.tree.guide.leaves import response_column
 from survtree.tree.guide.observations import NodeFits
 from survtree.tree.longitudinal.spline import Spline, evaluate
 from survtree.tree.longitudinal.trajectories import Trajectories
@@ -46,7 +46,7 @@ class MeanCurves:
         n_subjects, boxes = [], []
         for seen in ~np.isnan(data.y.T):
             has_values = np.bincount(subjects[seen], minlength=len(leaves)) > 0
-            n_subjects.append(node_counts(tree, leaves[has_values]))
+            n_subjects.append(tree.node_counts(leaves[has_values]))
             boxes.append(NumericLeaves.from_rows(tree, leaves[subjects[seen]], time[seen]).box)
         scale, centre = responses.scale[:, None], responses.centre[:, None]
         return cls(
@@ -57,7 +57,7 @@ class MeanCurves:
             np.column_stack(n_subjects),
             np.column_stack([box[:, 0] for box in boxes]),
             np.column_stack([box[:, -1] for box in boxes]),
-            node_counts(tree, leaves[subjects]),
+            tree.node_counts(leaves[subjects]),
             time_name,
         )
 
