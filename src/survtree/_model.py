@@ -39,7 +39,7 @@ class Model(Persistent, BaseEstimator):  # type: ignore[misc]
     def feature_names_in_(self) -> np.ndarray[Any, np.dtype[np.object_]]:
         if not self.schema_.named:
             raise AttributeError("feature_names_in_ exists only after a fit on named columns")
-        return np.array([column.name for column in self.schema_.columns], dtype=object)
+        return np.array(self.schema_.names, dtype=object)
 
     def _encode(self, X: Any) -> Floats:
         check_is_fitted(self)

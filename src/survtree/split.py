@@ -11,17 +11,12 @@ import numpy as np
 from survtree._core import logrank, numeric
 from survtree._job import Job, thread_count
 from survtree._typing import Floats, Ints
+from survtree.data.checks import require_finite
 from survtree.data.columns import as_weights
-from survtree.data.outcome import as_outcome
-from survtree.data.values import require_finite, to_array, to_floats, to_vector
+from survtree.data.responses import numeric_response, outcome_of_rows
+from survtree.data.values import to_array, to_floats, to_vector
 from survtree.tree.growth import Plan
-from survtree.tree.search import (
-    LogrankData,
-    Search,
-    logrank_tests,
-    numeric_response,
-    weighted_rows,
-)
+from survtree.tree.search import LogrankData, Search, logrank_tests, weighted_rows
 
 __all__ = [
     "Scan",
@@ -141,10 +136,7 @@ def _column(x: Any) -> Floats:
 
 
 def _logrank_data(y: Any, n_rows: int, sample_weight: Any, test: object) -> LogrankData:
-    outcome = as_outcome(y)
-    if len(outcome) != n_rows:
-        raise ValueError(f"the predictors have {n_rows:,} rows, but y has {len(outcome):,}")
-    weights = as_weights(sample_weight, n_rows)
+    outcome, weights = outcome_of_rows(y, n_rows), as_weights(sample_weight, n_rows)
     return LogrankData.of(outcome, weights, logrank_tests(test, "weights"), Job())
 
 

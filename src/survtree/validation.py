@@ -15,7 +15,8 @@ from survtree.curves import RiskTable, SurvivalCurve, SurvivalCurves
 from survtree.curves.concordance import concordance_details
 from survtree.curves.steps import follows
 from survtree.curves.times import as_times
-from survtree.data.outcome import Outcome, as_outcome
+from survtree.data.outcome import Outcome
+from survtree.data.responses import outcome_of_rows
 from survtree.tree.base import TreeModel
 
 _MAX_RISK_GROUPS = 10
@@ -63,12 +64,10 @@ def validate(
     ['time', 'brier', 'null', 'skill']
     """
     model, X = _final_model(model, X)
-    outcome, at = as_outcome(y), as_times(times).ravel()
     curves = model.predict_survival_function(X)
     if not isinstance(curves, SurvivalCurves):
         raise TypeError(f"validate takes a survtree model, not {type(model).__name__}")
-    if len(curves) != len(outcome):
-        raise ValueError(f"X has {len(curves):,} rows, but y has {len(outcome):,}")
+    outcome, at = outcome_of_rows(y, len(curves)), as_times(times).ravel()
     counts = RiskTable.from_rows(outcome)
     # The curves of one model share their start.
     start = max(counts.first_time_with(), curves[0].start)

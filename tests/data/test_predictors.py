@@ -10,7 +10,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from survtree.data.predictors import Column, Schema, learn_schema
+from survtree.data.encoding import Column
+from survtree.data.predictors import Schema, learn_schema
 
 NAN = np.nan
 COLUMNS = (

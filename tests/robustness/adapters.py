@@ -11,7 +11,8 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import has_fit_parameter
 
 import survtree as st
-from survtree.data.columns import as_numbers, as_target
+from survtree.data.columns import as_numbers
+from survtree.data.responses import as_target
 from tests.estimators import ARGUMENTS, NAMES
 
 QUICK = {"random_state": 0, "n_estimators": 5, "n_replicates": 32, "n_bootstrap": 2, "cv": 3}

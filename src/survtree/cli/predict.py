@@ -13,10 +13,10 @@ import pandas as pd
 
 from survtree._files import replacing
 from survtree.cli.files import check_outputs, read_data
+from survtree.data.encoding import Column
 from survtree.data.files.kinds import read_dates, read_labels, read_numbers
 from survtree.data.files.sheet import Sheet
 from survtree.data.labels import is_number
-from survtree.data.predictors import Column
 from survtree.persistence import load
 from survtree.tree.base import TreeModel
 

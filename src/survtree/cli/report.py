@@ -11,7 +11,7 @@ import pandas as pd
 import survtree
 from survtree._files import replacing
 from survtree._text import printable
-from survtree.data.predictors import Column
+from survtree.data.encoding import Column
 from survtree.persistence import save
 from survtree.report.text import export_text
 from survtree.tree.base import TreeModel

@@ -7,11 +7,12 @@ from typing import Any
 
 import pandas as pd
 
+from survtree.data.checks import RowError, refuse
 from survtree.data.files.events import read_events
 from survtree.data.files.kinds import read_dates, read_labels, read_numbers, read_predictor
 from survtree.data.files.sheet import Sheet
 from survtree.data.outcome import surv, surv_from_dates
-from survtree.data.values import RowError, Values, refuse
+from survtree.data.values import Values
 
 _OUTCOME_ROLES = ("time", "event", "entry", "start", "end", "origin", "exposure")
 _ROLES = (*_OUTCOME_ROLES, "subject", "weights", "groups")

@@ -16,9 +16,9 @@ from survtree.curves import RiskTable, SurvivalCurves
 from survtree.curves.counts import MIN_AT_RISK
 from survtree.data.columns import group_codes
 from survtree.data.outcome import Outcome, surv
+from survtree.data.responses import training_outcome
 from survtree.data.tables import as_table
 from survtree.data.values import to_array
-from survtree.tree.survival_model import training_outcome
 
 
 @dataclass(frozen=True, eq=False)

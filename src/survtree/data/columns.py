@@ -1,19 +1,17 @@
 """Columns that go with the predictors: weights, groups and numeric responses."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
 from survtree._limits import require_moderate
 from survtree._typing import Floats, Ints
+from survtree.data.checks import refuse, require_finite
 from survtree.data.values import (
     Values,
     check_length,
     factorize,
     is_missing,
-    refuse,
-    require_finite,
     to_array,
     to_floats,
     to_vector,
@@ -38,19 +36,6 @@ def as_weights(sample_weight: Any, n_rows: int) -> Floats | None:
         raise ValueError("sample_weight is zero in every row: at least one must be non-zero")
     require_moderate(weights.max(), "sample_weight")
     return np.ascontiguousarray(weights)
-
-
-def as_target(y: Any, n_rows: int | None) -> Values:
-    """One value for each row. A matrix of one column gets scikit-learn's warning."""
-    require_given(y, "y")
-    array = to_array(y)
-    vector = to_vector(array, "y", n_rows)
-    if array.ndim == 2:
-        from sklearn.exceptions import DataConversionWarning  # Late: it is slow to import.
-
-        message = "A column-vector y was passed when a 1d array was expected: its column is used"
-        warnings.warn(message, DataConversionWarning, stacklevel=4)
-    return vector
 
 
 def as_groups(values: Any, n_rows: int, name: str) -> tuple[Ints, Values]:

@@ -9,13 +9,13 @@ from survtree._limits import require_moderate
 from survtree._settings import one_of
 from survtree._text import listing
 from survtree._typing import Bools, Floats, Ints
+from survtree.data.checks import refuse, require_finite
 from survtree.data.columns import require_given
+from survtree.data.ties import tie_close_times
 from survtree.data.values import (
     Values,
     factorize,
     is_missing,
-    refuse,
-    require_finite,
     to_days,
     to_floats,
     to_label,
@@ -23,8 +23,6 @@ from survtree.data.values import (
 )
 
 DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
-
-_TIE_TOLERANCE = float(np.sqrt(np.finfo(np.float64).eps))
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +96,9 @@ def as_outcome(y: Any) -> Outcome:
     if isinstance(y, Outcome):
         return y
     require_given(y, "y")
-    return _tie_close_times(_checked(*_fields(y), event_value=None))
+    outcome = _checked(*_fields(y), event_value=None)
+    time, entry = tie_close_times(outcome.time, outcome.entry)
+    return Outcome(time, outcome.event, entry)
 
 
 def require_events(outcome: Outcome, weights: Floats | None = None) -> None:
@@ -192,45 +192,3 @@ def _iso_dates(text: Values, name: str) -> Values:
     advice = "convert it first, for example with pandas.to_datetime(..., format=...)"
     refuse(np.asarray(dates.isna()), text, f"{name} is not a year-month-day date", advice)
     return to_vector(dates, name)
-
-
-def _tie_close_times(outcome: Outcome) -> Outcome:
-    """As R's survival does, a run of times with tiny gaps takes the value of its first."""
-    time, entry = outcome.time, outcome.entry
-    ordered = np.sort(time if entry is None else np.concatenate([time, entry]))
-    is_new = ordered[1:] != ordered[:-1]
-    distinct = ordered if is_new.all() else ordered[np.concatenate([[True], is_new])]
-    # By the mean alone, one far time such as 9999999999 for "never" would tie all the others.
-    typical = min(distinct.mean(), 100 * distinct[3 * (len(distinct) - 1) // 4])
-    moved = np.flatnonzero(np.diff(distinct) <= _TIE_TOLERANCE * typical) + 1
-    if len(moved) == 0:
-        return outcome
-    starts_run = np.diff(moved, prepend=-1) > 1
-    first_of_run = np.maximum.accumulate(np.where(starts_run, moved - 1, 0))
-    old, new = distinct[moved], distinct[first_of_run]
-    time = _replace(time, old, new)
-    if entry is not None:
-        entry = _replace(entry, old, new)
-        refuse(time <= entry, time, "time is not after entry, but for rounding,")
-    return Outcome(time, outcome.event, entry)
-
-
-def _replace(times: Floats, old: Floats, new: Floats) -> Floats:
-    """Each of the sorted values `old` becomes its `new`."""
-    # Few times move, so a hash table of flags spares most rows the binary search.
-    bits = (16 * len(old)).bit_length()
-
-    def slots(values: Floats) -> Ints:
-        hashes = values.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-        hashes >>= np.uint64(64 - bits)
-        return hashes.view(np.int64)
-
-    flagged = np.zeros(2**bits, dtype=bool)
-    flagged[slots(old)] = True
-    rows = np.flatnonzero(flagged[slots(times)])
-    rows = rows[np.argsort(times[rows])]
-    places = np.minimum(np.searchsorted(old, times[rows]), len(old) - 1)
-    found = old[places] == times[rows]
-    replaced = times.copy()
-    replaced[rows[found]] = new[places[found]]
-    return replaced

@@ -35,6 +35,10 @@ class Table:
     column: Callable[[int], Values | Levels]
     numbers: Values | None = None
 
+    @property
+    def predictor_names(self) -> list[str]:
+        return list(self.names or (f"x{j}" for j in range(self.shape[1])))
+
     def positions(self, names: list[str]) -> list[int]:
         own = self.names or ()
         counts = Counter(own)

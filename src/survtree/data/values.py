@@ -1,4 +1,4 @@
-"""One column of any library as a NumPy array, and errors that point at its rows."""
+"""One column of any library as a NumPy array."""
 
 import datetime
 import sys
@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from survtree._limits import MAX_ROWS, require_at_most
-from survtree._text import show
 from survtree._typing import Bools, Floats
+from survtree.data.checks import refuse
 
 Values: TypeAlias = NDArray[Any]
 
@@ -139,41 +139,6 @@ def to_days(values: Values) -> Floats:
         rest = values - whole_days if np.can_cast("m8[D]", values.dtype) else values - values
     fraction = rest.astype("timedelta64[ns]") / np.timedelta64(1, "D")
     return np.asarray(whole_days.astype(np.int64) + fraction)
-
-
-class RowError(ValueError):
-    """Bad values in some rows. A caller that read them from a file can say where they stand."""
-
-    def __init__(self, problem: str, count: int, row: int, value: str, advice: str = "") -> None:
-        super().__init__(problem, count, row, value, advice)
-        self.problem, self.count, self.row = problem, count, row
-        self.value, self.advice = value, advice
-
-    def at(self, place: str) -> str:
-        rows = "1 row (" if self.count == 1 else f"{self.count:,} rows (first: "
-        value = f", {self.value}" if self.value else ""
-        advice = f": {self.advice}" if self.advice else ""
-        return f"{self.problem} in {rows}{place}{value}){advice}"
-
-    def __str__(self) -> str:
-        return self.at(f"row {self.row}")
-
-
-def refuse(bad: Bools, values: Values | None, problem: str, advice: str = "") -> None:
-    """Raises if any value is bad, and names the first such row."""
-    if bad.any():
-        first = np.unravel_index(bad.argmax(), bad.shape)
-        count = int(bad.reshape(len(bad), -1).any(axis=1).sum())
-        value = "" if values is None else show(values[first])
-        raise RowError(problem, count, int(first[0]), value, advice)
-
-
-def require_finite(numbers: Floats, name: str, *, allow_missing: bool = False) -> None:
-    if np.isfinite(numbers).all():
-        return
-    refuse(np.isinf(numbers), numbers, f"{name} is infinite")
-    if not allow_missing:
-        refuse(np.isnan(numbers), None, f"{name} is missing (NaN)")
 
 
 def to_label(value: Any) -> str:

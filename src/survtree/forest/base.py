@@ -81,7 +81,7 @@ class ForestModel(Model, ABC):
         one_of("warm_start", self.warm_start, (True, False))
         one_of("importance", self.importance, (None, *IMPORTANCE_METHODS))
         schema, matrix = learn_schema(X, self.categorical_features)
-        matrix, n_rows = np.require(matrix, requirements="A"), len(matrix)
+        n_rows = len(matrix)
         response, weights = self._response(y, n_rows, sample_weight)
         key, groups = random_key(self.random_state), group_codes(groups, n_rows)
         bags = Bags.of(key, n_rows, weights, groups, self.bootstrap, self.max_samples)
@@ -104,7 +104,7 @@ class ForestModel(Model, ABC):
 
     def apply(self, X: Any) -> Ints:
         """Rows × trees: the number of the leaf that each row reaches in each tree."""
-        matrix = self._matrix(X)
+        matrix = self._encode(X)
         with self._running() as job:
             return self.forest_.apply(matrix, job)
 
@@ -184,16 +184,13 @@ class ForestModel(Model, ABC):
         progress = True if self.verbose and self.progress is None else self.progress
         return running(type(self).__name__, self.n_jobs, progress)
 
-    def _matrix(self, X: Any) -> Floats:
-        return np.require(self._encode(X), requirements="A")
-
     def _mean_vote(self, X: Any) -> Floats:
-        matrix = self._matrix(X)
+        matrix = self._encode(X)
         with self._running() as job:
             return Ballot(self.forest_, matrix).mean(job)
 
     def _training_matrix(self, X: Any) -> Floats:
-        matrix = self._matrix(X)
+        matrix = self._encode(X)
         if len(matrix) != self._bags().n_rows or _checksum(matrix.T) != self.checksums_[0]:
             raise ValueError("out-of-bag results need the rows that fit was given, in that order")
         return matrix

@@ -10,10 +10,10 @@ from survtree._job import Job
 from survtree._settings import one_of
 from survtree._typing import Floats, Seed
 from survtree.data.columns import as_weights
+from survtree.data.responses import numeric_response
 from survtree.forest.base import ForestModel, Recipe
 from survtree.forest.growth import with_response
 from survtree.forest.responses import Numbers
-from survtree.tree.search import numeric_response
 
 
 class RandomForestRegressor(RegressorMixin, ForestModel):  # type: ignore[misc]

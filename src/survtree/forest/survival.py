@@ -10,6 +10,7 @@ from survtree._model import SurvivalMixin
 from survtree._settings import one_of
 from survtree._typing import Floats, Ints, Seed
 from survtree.curves import SurvivalCurves
+from survtree.data.responses import training_outcome
 from survtree.forest.base import ForestModel, Recipe
 from survtree.forest.curves import ForestCurves
 from survtree.forest.growth import with_response
@@ -17,7 +18,6 @@ from survtree.forest.out_of_bag import count_without_voters
 from survtree.forest.responses import Lifetimes
 from survtree.forest.timeline import SlottedOutcome, Timeline
 from survtree.tree.search import logrank_tests
-from survtree.tree.survival_model import training_outcome
 
 
 class RandomSurvivalForest(SurvivalMixin, ForestModel):
@@ -143,7 +143,7 @@ class RandomSurvivalForest(SurvivalMixin, ForestModel):
         return self.timeline_.unique_times
 
     def _curves(self, X: Any, method: str = "pooled") -> SurvivalCurves:
-        return self._curves_of(self._matrix(X), method, None)
+        return self._curves_of(self._encode(X), method, None)
 
     def _curves_of(self, matrix: Floats, method: str, voters: Ints | None) -> SurvivalCurves:
         one_of("method", method, ("pooled", "average"))

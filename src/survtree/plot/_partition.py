@@ -1,7 +1,6 @@
 """The regions into which a tree cuts two predictors."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from typing import Any
 
 import matplotlib as mpl
@@ -11,9 +10,10 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, StrMethodFormatter
 
 from survtree._job import Job
-from survtree._text import listing, number, printable
+from survtree._text import number, printable
 from survtree._typing import Floats, Ints
-from survtree.data.predictors import Column, Schema
+from survtree.data.encoding import Column
+from survtree.data.predictors import Schema
 from survtree.data.values import to_array
 from survtree.plot._style import INK, axes, colours, literal_text, scale_to_column, wrap
 from survtree.report.view.panels import Prediction, ViewSettings
@@ -72,18 +72,10 @@ def partition(
     return ax
 
 
-def _position(schema: Schema, feature: str | int) -> int:
-    if isinstance(feature, Integral) and 0 <= int(feature) < len(schema.columns):
-        return int(feature)
-    if feature not in schema.names:
-        raise ValueError(f"{feature!r} is not one of the predictors: {listing(schema.names)}")
-    return schema.names.index(str(feature))
-
-
 def _pair(model: TreeModel[Any], features: Sequence[str | int] | None) -> list[int]:
     if features is None:
         features = np.argsort(-model.feature_importances_, kind="stable")[:2].tolist()
-    pair = [] if isinstance(features, str) else [_position(model.schema_, f) for f in features]
+    pair = [] if isinstance(features, str) else [model.schema_.position(f) for f in features]
     if len(pair) != 2 or pair[0] == pair[1]:
         raise ValueError(f"features must name two different predictors, not {features!r}")
     return pair
@@ -101,7 +93,7 @@ def _known(matrix: Floats | None, feature: int) -> Floats:
 def _held_values(
     tree: Tree, schema: Schema, pair: list[int], at: Mapping[str, Any], matrix: Floats | None
 ) -> dict[int, float]:
-    given = {_position(schema, name): value for name, value in at.items()}
+    given = {schema.position(name): value for name, value in at.items()}
     held = {}
     for j in sorted(set(tree.feature[tree.splits].tolist()) - set(pair)):
         column, known = schema.columns[j], _known(matrix, j)

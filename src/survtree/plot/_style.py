@@ -13,7 +13,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from survtree._text import printable
-from survtree.data.predictors import Column
+from survtree.data.encoding import Column
 
 # Okabe and Ito's colours, which stay apart without colour vision. Their yellow is too pale.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")

@@ -11,9 +11,10 @@ import numpy as np
 from survtree._limits import MAX_MATRIX_SIDE, require_at_most, require_moderate
 from survtree._text import listing
 from survtree._typing import Floats, Ints
+from survtree.data.checks import refuse
 from survtree.data.predictors import Schema, chosen_columns, learn_schema
 from survtree.data.tables import Levels, Table, as_table
-from survtree.data.values import refuse, to_label
+from survtree.data.values import to_label
 from survtree.regression.expressions import Evaluator, Labelled, as_labelled
 from survtree.regression.formula import Formula, Source, read_formula
 
@@ -152,7 +153,7 @@ def learn_design(
     `formula` is a text, a list of columns, or None for all columns.
     """
     table = as_table(X)
-    available = list(table.names or (f"x{j}" for j in range(table.shape[1])))
+    available = table.predictor_names
     wanted = _as_formula(formula, available, _as_names(strata, available, "strata"))
     if absent := [name for name in wanted.columns if name not in available]:
         raise ValueError(f"X has no column {listing(absent)}: its columns are {listing(available)}")

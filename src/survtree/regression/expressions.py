@@ -16,7 +16,8 @@ import numpy as np
 
 from survtree._text import listing
 from survtree._typing import Floats, Ints
-from survtree.data.values import require_finite, to_label
+from survtree.data.checks import require_finite
+from survtree.data.values import to_label
 from survtree.regression.bases import BASES
 
 _FUNCTIONS: dict[str, np.ufunc] = {

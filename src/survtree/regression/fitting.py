@@ -9,10 +9,11 @@ import numpy as np
 from survtree._job import Job
 from survtree._typing import Floats, Ints
 from survtree.curves import RiskTable
+from survtree.data.checks import refuse
 from survtree.data.columns import group_codes
 from survtree.data.outcome import Outcome
 from survtree.data.ranks import RankedOutcome
-from survtree.data.values import refuse
+from survtree.data.responses import training_outcome
 from survtree.regression.estimates import (
     ChiSquare,
     Estimate,
@@ -21,7 +22,6 @@ from survtree.regression.estimates import (
     quadratic_test,
     standardize,
 )
-from survtree.tree.survival_model import training_outcome
 
 _BLOCK_ROWS = 2048
 

@@ -12,6 +12,7 @@ from survtree._model import Model, SurvivalMixin, restored_on_failure
 from survtree._settings import whole_number
 from survtree._typing import Floats, Ints
 from survtree.curves import CurveSource, RiskTable, SurvivalCurve, SurvivalCurves
+from survtree.curves.hazards import expected_events
 from survtree.data.outcome import Outcome
 from survtree.regression.design import learn_design
 from survtree.regression.fitting import Sample
@@ -52,11 +53,7 @@ class Neighbourhoods:
 
     @cached_property
     def _expected(self) -> Floats:
-        """Each row's events under the hazard of all rows."""
-        counts, entry = RiskTable.from_rows(self.outcome, self.weights), self.outcome.entry
-        total = np.append(0.0, np.cumsum(counts.hazard))
-        before = 0.0 if entry is None else total[np.searchsorted(counts.time, entry, "right")]
-        return np.asarray(total[np.searchsorted(counts.time, self.outcome.time, "right")] - before)
+        return expected_events(self.outcome, self.weights)
 
 
 class KernelKaplanMeier(SurvivalMixin, Model):

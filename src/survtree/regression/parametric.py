@@ -9,6 +9,7 @@ from survtree._settings import one_of
 from survtree._typing import Bools, Floats, Ints
 from survtree.curves import SurvivalCurves
 from survtree.curves.distributions import DISTRIBUTIONS
+from survtree.curves.hazards import follow_up
 from survtree.regression.estimates import Derivatives, Estimate, gram, maximize, sandwich
 from survtree.regression.fitting import Fitter, Sample
 from survtree.regression.linear import LikelihoodModel
@@ -44,8 +45,7 @@ class ParametricFitter(Fitter):
 
     def _exponential_fit(self) -> Floats:
         weights, outcome = self.sample.weights, self.sample.outcome
-        exposure = outcome.time - (0 if outcome.entry is None else outcome.entry)
-        intercept = np.log(weights @ exposure) - np.log(weights @ outcome.event)
+        intercept = np.log(weights @ follow_up(outcome)) - np.log(weights @ outcome.event)
         return np.array([intercept] + [0.0] * self._has_scale)
 
     def scores(self, x: Floats, parameters: Floats) -> Floats:

@@ -71,7 +71,7 @@ class TreeModel(Model, ABC, Generic[LeavesT]):
         is_leaf = tree.is_leaf[nodes]
         threshold = np.full(len(nodes), np.nan)
         threshold[~is_leaf] = tree.rule_threshold[tree.rule_offsets[tree.splits]]
-        names = np.array([column.name for column in self.schema_.columns] + [None], dtype=object)
+        names = np.array([*self.schema_.names, None], dtype=object)
         return pd.DataFrame(
             {
                 "node": nodes,

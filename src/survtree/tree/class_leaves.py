@@ -10,35 +10,15 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from survtree._intervals import normal_quantile
-from survtree._limits import MAX_CLASSES, require_at_most
 from survtree._text import counted
 from survtree._typing import Floats, Ints
-from survtree.data.columns import as_groups, as_target, as_weights
-from survtree.data.values import Values, refuse, require_finite
+from survtree.data.columns import as_weights
+from survtree.data.responses import known_classes
+from survtree.data.values import Values
 from survtree.tree.base import TreeModel
 from survtree.tree.structure import Tree
 
 _MAX_LISTED_CLASSES = 5
-
-
-def class_response(y: Any, n_rows: int) -> tuple[Ints, Values]:
-    """Each row's class as a uint32 code, and the classes, sorted as scikit-learn expects."""
-    values = as_target(y, n_rows)
-    if values.dtype.kind == "f":
-        require_finite(values, "y")
-        advice = "use a regression tree, or give the classes as text"
-        refuse(values % 1 != 0, values, "Unknown label type: y is continuous", advice)
-    codes, classes = as_groups(values, n_rows, "y")
-    require_at_most(len(classes), MAX_CLASSES, "y", "classes", "use a regression tree")
-    return codes.astype(np.uint32), classes
-
-
-def known_classes(y: Any, n_rows: int, classes: Values) -> Ints:
-    """Each row's code among the classes of an earlier fit."""
-    codes, found = class_response(y, n_rows)
-    known = pd.Index(classes, dtype=object).get_indexer(pd.Index(found, dtype=object))[codes]
-    refuse(known < 0, found[codes], "y is a class that the tree was not fitted on")
-    return known
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,9 @@ from survtree._settings import one_of
 from survtree._typing import Floats, Ints, Seed
 from survtree.data.columns import as_weights, group_codes
 from survtree.data.predictors import learn_schema
+from survtree.data.responses import class_response
 from survtree.data.values import Values
-from survtree.tree.class_leaves import ClassLeaves, ClassTreeModel, class_response
+from survtree.tree.class_leaves import ClassLeaves, ClassTreeModel
 from survtree.tree.cost_complexity import (
     CostComplexityMixin,
     TrainingLoss,

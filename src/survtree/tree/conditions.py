@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass, replace
 
 from survtree._typing import Ints
-from survtree.data.predictors import Column, Schema
+from survtree.data.encoding import Column
+from survtree.data.predictors import Schema
 from survtree.tree.structure import Rule, Tree
 
 _MAX_LISTED_LABELS = 12

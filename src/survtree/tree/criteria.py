@@ -11,10 +11,10 @@ from survtree._core import criteria, logrank
 from survtree._job import Job
 from survtree._settings import not_negative
 from survtree._typing import Floats, Ints
+from survtree.curves.hazards import excess_lifetimes
 from survtree.data.outcome import Outcome
 from survtree.tree.cost_complexity import SquaredLoss, TrainingLoss, UnitLoss
 from survtree.tree.growth import Plan
-from survtree.tree.hazards import excess_lifetimes
 from survtree.tree.pruning import loss_gains
 from survtree.tree.search import Search
 from survtree.tree.structure import Tree
@@ -57,8 +57,6 @@ class WassersteinData:
 
     @classmethod
     def of(cls, outcome: Outcome, weights: Floats | None) -> "WassersteinData":
-        if not 1e-100 < _unit_of(outcome.time) < 1e100:
-            raise ValueError(f"time peaks at {outcome.time.max():g}: rescale it to be nearer 1")
         entry = None if outcome.entry is None else np.ascontiguousarray(outcome.entry)
         return cls(
             np.ascontiguousarray(outcome.time), outcome.event.astype(np.uint8), entry, weights

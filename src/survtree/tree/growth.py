@@ -51,7 +51,7 @@ def plan_growth(
     if max_leaf_nodes is not None:
         max_leaf_nodes = whole_number("max_leaf_nodes", max_leaf_nodes, minimum=1)
     return Plan(
-        np.require(matrix, requirements="A"),
+        matrix,
         [column.kind == "category" for column in schema.columns],
         np.ascontiguousarray(np.arange(len(matrix)) if order is None else order, dtype=np.uint32),
         max_depth,

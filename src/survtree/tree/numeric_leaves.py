@@ -13,8 +13,8 @@ from survtree._job import Job
 from survtree._text import counted, number
 from survtree._typing import Floats, Ints
 from survtree.data.columns import as_weights
+from survtree.data.responses import numeric_response
 from survtree.tree.base import TreeModel
-from survtree.tree.search import numeric_response
 from survtree.tree.structure import Tree
 
 BOX_COLUMNS = (

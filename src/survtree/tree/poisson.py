@@ -11,8 +11,8 @@ from scipy.special import gammaincinv, rel_entr
 
 from survtree._text import counted, number
 from survtree._typing import Floats, Ints
+from survtree.data.checks import refuse
 from survtree.data.columns import as_numbers
-from survtree.data.values import refuse
 from survtree.tree.cost_complexity import TrainingLoss, UnitLoss
 from survtree.tree.numeric_leaves import BOX_COLUMNS, NumericLeaves
 from survtree.tree.structure import Tree

@@ -10,12 +10,13 @@ from survtree._settings import one_of
 from survtree._typing import Floats, Seed
 from survtree.data.columns import as_weights, group_codes
 from survtree.data.predictors import learn_schema
+from survtree.data.responses import numeric_response
 from survtree.report.view import rates as _view  # noqa: F401  (register)
 from survtree.tree.cost_complexity import CostComplexityMixin, SquaredLoss
 from survtree.tree.criteria import Kernel
 from survtree.tree.numeric_leaves import NumericLeaves, NumericTreeModel
 from survtree.tree.poisson import PoissonData, RateLeaves, as_exposure
-from survtree.tree.search import Search, numeric_response, weighted_rows
+from survtree.tree.search import Search, weighted_rows
 
 
 class RegressionTree(CostComplexityMixin, NumericTreeModel):

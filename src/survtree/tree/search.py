@@ -3,16 +3,13 @@
 import math
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 
 from survtree._job import Job
-from survtree._limits import require_moderate
 from survtree._settings import one_of, whole_number
 from survtree._typing import Bools, Floats, Ints
 from survtree.curves.weights import NAMED_WEIGHTS, LogrankWeight, as_logrank_weight
-from survtree.data.columns import as_numbers, as_target
 from survtree.data.outcome import Outcome
 from survtree.data.ranks import RankedOutcome
 
@@ -88,13 +85,6 @@ def _is_share(value: object) -> bool:
 def weighted_rows(order: Ints, weights: Floats | None) -> Ints:
     """The rows that take part: one of weight zero is as good as absent."""
     return order if weights is None else order[weights[order] > 0]
-
-
-def numeric_response(y: Any, n_rows: int) -> Floats:
-    """One finite number for each row."""
-    values = as_numbers(as_target(y, n_rows), n_rows, "y")
-    require_moderate(max(values.max(), -values.min()), "y")
-    return values
 
 
 def logrank_tests(value: object, name: str) -> tuple[LogrankWeight, ...]:

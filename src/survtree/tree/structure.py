@@ -158,7 +158,7 @@ class Tree:
         return [splits[level] for level in rows_by_code(-self.depth[splits])]
 
     def apply(self, matrix: Floats, job: Job) -> Ints:
-        return kernels.route(self, self.pruned, np.require(matrix, requirements="A"), job)
+        return kernels.route(self, self.pruned, matrix, job)
 
     def with_pruned(self, pruned: Bools) -> "Tree":
         return replace(self, pruned=pruned & self.has_split)

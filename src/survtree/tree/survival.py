@@ -8,9 +8,11 @@ from survtree._core import criteria, logrank
 from survtree._job import Job, running
 from survtree._settings import not_negative, one_of, probability
 from survtree._typing import Ints, Seed
+from survtree.curves.hazards import expected_events, follow_up, piecewise_expected_events
 from survtree.data.columns import group_codes
 from survtree.data.outcome import Outcome
 from survtree.data.predictors import learn_schema
+from survtree.data.responses import training_outcome
 from survtree.tree.cost_complexity import CostComplexityMixin, Grown, Loss
 from survtree.tree.criteria import (
     Kernel,
@@ -21,13 +23,12 @@ from survtree.tree.criteria import (
     impurity_weights,
 )
 from survtree.tree.growth import Plan
-from survtree.tree.hazards import expected_events, follow_up, piecewise_expected_events
 from survtree.tree.logrank_pruning import grow_significant, logrank_gains, noise_scale, run_trial
 from survtree.tree.poisson import PoissonData
 from survtree.tree.pruning import PruningPath, subtree_maxima, weakest_links
 from survtree.tree.search import LOGRANK_NAMES, LogrankData, Search, logrank_tests
 from survtree.tree.structure import Tree
-from survtree.tree.survival_model import SurvivalTreeModel, survival_leaves, training_outcome
+from survtree.tree.survival_model import SurvivalTreeModel, survival_leaves
 
 _PRUNINGS = ("auto", "split-complexity", "cost-complexity", "segal", "significance", None)
 # The criteria that are no logrank test, with the pruning that their authors gave them.

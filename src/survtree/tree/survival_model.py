@@ -8,20 +8,11 @@ from sklearn.utils.validation import check_is_fitted
 from survtree._model import SurvivalMixin
 from survtree._typing import Floats, Ints
 from survtree.curves import NodeCurves, SurvivalCurves
-from survtree.data.columns import as_weights
-from survtree.data.outcome import Outcome, as_outcome, require_events
+from survtree.data.outcome import Outcome
+from survtree.data.responses import training_outcome
 from survtree.tree.base import TreeModel
 from survtree.tree.structure import Tree
 from survtree.tree.survival_leaves import SurvivalLeaves
-
-
-def training_outcome(y: Any, n_rows: int, sample_weight: Any) -> tuple[Outcome, Floats | None]:
-    outcome = as_outcome(y)
-    if len(outcome) != n_rows:
-        raise ValueError(f"X has {n_rows:,} rows, but y has {len(outcome):,}")
-    weights = as_weights(sample_weight, n_rows)
-    require_events(outcome, weights)
-    return outcome, weights
 
 
 def survival_leaves(

@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from survtree._typing import Floats
+from survtree.data.checks import refuse
 from survtree.data.files.source import FileOptions
 from survtree.data.files.words import Words
-from survtree.data.values import refuse
 
 # 12,5 and 1 234.5, also in brackets or with a sign, a currency or a percent sign.
 _DRESSED = re.compile(r"[-+−(]?[$€£]?\s?[-−]?(\d[\d.,'’\s]*|[.,]\d+)([eE][-+]?\d+)?[-)%$€£]?")

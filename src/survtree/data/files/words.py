@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from survtree._typing import Bools, Ints
+from survtree.data.checks import RowError
 from survtree.data.files.header import clean
 from survtree.data.files.source import FileOptions
-from survtree.data.values import RowError, Values, to_label
+from survtree.data.values import Values, to_label
 
 
 @dataclass(frozen=True)

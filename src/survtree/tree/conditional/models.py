@@ -6,16 +6,16 @@ from survtree._core.conditional import grow_classes, grow_numbers
 from survtree._job import Job
 from survtree._settings import one_of
 from survtree._typing import Seed
+from survtree.curves.hazards import expected_events
 from survtree.data.columns import as_weights
 from survtree.data.predictors import learn_schema
 from survtree.data.ranks import RankedOutcome
-from survtree.tree.class_leaves import ClassLeaves, ClassTreeModel, class_response
+from survtree.data.responses import class_response, numeric_response, training_outcome
+from survtree.tree.class_leaves import ClassLeaves, ClassTreeModel
 from survtree.tree.conditional.base import ConditionalTree
-from survtree.tree.hazards import expected_events
 from survtree.tree.numeric_leaves import NumericLeaves, NumericTreeModel
-from survtree.tree.search import numeric_response
 from survtree.tree.survival_leaves import SurvivalLeaves
-from survtree.tree.survival_model import SurvivalTreeModel, survival_leaves, training_outcome
+from survtree.tree.survival_model import SurvivalTreeModel, survival_leaves
 
 
 class ConditionalSurvivalTree(SurvivalTreeModel, ConditionalTree[SurvivalLeaves]):

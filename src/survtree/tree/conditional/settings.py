@@ -7,7 +7,7 @@ from typing import Any
 from survtree._limits import MAX_RESAMPLES
 from survtree._settings import not_negative, one_of, whole_number
 from survtree._typing import Floats
-from survtree.data.values import refuse
+from survtree.data.checks import refuse
 from survtree.tree.search import Search
 
 _MIN_P_PERMUTATIONS = 9999

@@ -11,7 +11,7 @@ import numpy as np
 from survtree._settings import not_negative, one_of
 from survtree._text import listing
 from survtree._typing import Floats, Ints
-from survtree.data.predictors import Column
+from survtree.data.encoding import Column
 from survtree.data.values import to_label
 from survtree.split import Split
 from survtree.tree.custom.node import Training
@@ -59,7 +59,7 @@ def checked_answer(cut: object, training: Training, rows: Ints) -> Answer | None
         raise ValueError("it must be a survtree.Cut, a survtree.split.Split, or None for a leaf")
     one_of("missing_left", cut.missing_left, (False, True))
     statistic = not_negative("statistic", cut.statistic)
-    feature = training.position(cut.feature)
+    feature = training.schema.position(cut.feature)
     column, values = training.schema.columns[feature], training.matrix[rows, feature]
     if (cut.threshold is None) == (cut.categories is None):
         raise ValueError("give either a threshold or categories")

@@ -14,17 +14,18 @@ from survtree._typing import Floats, Ints, Seed
 from survtree.data.columns import as_weights
 from survtree.data.outcome import surv
 from survtree.data.predictors import Schema, learn_schema
+from survtree.data.responses import class_response, numeric_response, training_outcome
 from survtree.data.values import Values
 from survtree.persistence.state import NotSaved
 from survtree.split import Split
-from survtree.tree.class_leaves import ClassLeaves, ClassTreeModel, class_response
+from survtree.tree.class_leaves import ClassLeaves, ClassTreeModel
 from survtree.tree.custom.answers import Answer, Cut, checked_answer
 from survtree.tree.custom.node import RuleNode, Training
 from survtree.tree.growth import plan_growth
 from survtree.tree.numeric_leaves import NumericLeaves, NumericTreeModel
-from survtree.tree.search import numeric_response, row_count, weighted_rows
+from survtree.tree.search import row_count, weighted_rows
 from survtree.tree.structure import Tree
-from survtree.tree.survival_model import SurvivalTreeModel, survival_leaves, training_outcome
+from survtree.tree.survival_model import SurvivalTreeModel, survival_leaves
 
 SplitRule: TypeAlias = Callable[[RuleNode], Cut | Split | None]
 

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from survtree._text import listing
 from survtree._typing import Floats, Ints
-from survtree.data.predictors import Column, Schema
+from survtree.data.encoding import Column
+from survtree.data.predictors import Schema
 from survtree.data.values import Values
 
 
@@ -18,19 +18,6 @@ class Training:
     y: Values
     weights: Floats | None
     min_samples_leaf: int
-
-    def position(self, feature: object) -> int:
-        names = [column.name for column in self.schema.columns]
-        if isinstance(feature, str) and feature in names:
-            return names.index(feature)
-        if isinstance(feature, int | np.integer) and not isinstance(feature, bool):
-            feature = int(feature)
-            if 0 <= feature < len(names):
-                return feature
-        raise ValueError(
-            f"there is no feature {feature!r}: give a position from 0 to {len(names) - 1}, "
-            f"or one of {listing(names)}"
-        )
 
 
 class RuleNode:
@@ -71,7 +58,7 @@ class RuleNode:
 
     def column(self, feature: int | str) -> Floats:
         """One column of `X`, by name or position, without a copy of the others."""
-        return self._training.matrix[:, self._training.position(feature)][self.rows]
+        return self._training.matrix[:, self._training.schema.position(feature)][self.rows]
 
     @cached_property
     def y(self) -> Values:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from survtree._typing import Floats
+from survtree.data.checks import refuse
 from survtree.data.columns import as_numbers
-from survtree.data.values import refuse
 from survtree.tree.longitudinal.visits import Visits
 
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from survtree._text import show
 from survtree._typing import Bools, Floats, Ints
+from survtree.data.checks import refuse
 from survtree.data.columns import as_groups, as_numbers
 from survtree.data.predictors import Schema
-from survtree.data.values import Values, refuse, to_vector
+from survtree.data.values import Values, to_vector
 
 
 def take_named(X: Any, **columns: Any) -> tuple[Any, ...]:

@@ -3,10 +3,10 @@
 from typing import Any
 
 from survtree.data.predictors import learn_schema
-from survtree.tree.class_leaves import ClassLeaves, ClassTreeModel, class_response
+from survtree.data.responses import class_response, numeric_response
+from survtree.tree.class_leaves import ClassLeaves, ClassTreeModel
 from survtree.tree.numeric_leaves import NumericLeaves, NumericTreeModel
 from survtree.tree.resampling.base import ResamplingTree
-from survtree.tree.search import numeric_response
 
 
 class NodeResamplingRegressor(NumericTreeModel, ResamplingTree[NumericLeaves]):

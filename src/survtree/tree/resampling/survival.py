@@ -10,10 +10,11 @@ from survtree._typing import Seed
 from survtree.curves import SurvivalCurve
 from survtree.data.predictors import learn_schema
 from survtree.data.ranks import RankedOutcome
+from survtree.data.responses import training_outcome
 from survtree.tree.resampling.base import ResamplingTree
 from survtree.tree.resampling.uncertainty import CutBootstrap, OutOfBagError, curve_summary
 from survtree.tree.survival_leaves import SurvivalLeaves
-from survtree.tree.survival_model import SurvivalTreeModel, survival_leaves, training_outcome
+from survtree.tree.survival_model import SurvivalTreeModel, survival_leaves
 
 
 class NodeResamplingSurvivalTree(SurvivalTreeModel, ResamplingTree[SurvivalLeaves]):

@@ -16,10 +16,10 @@ from survtree.curves import NodeCurves, SurvivalCurve, concordance_index
 from survtree.curves.times import as_time
 from survtree.data.columns import group_codes
 from survtree.data.outcome import Outcome
+from survtree.data.responses import training_outcome
 from survtree.tree.resampling.base import ResamplingTree
 from survtree.tree.resampling.diagnostics import Diagnostics
 from survtree.tree.structure import Tree
-from survtree.tree.survival_model import training_outcome
 
 Summary: TypeAlias = Callable[[SurvivalCurve], float]
 
