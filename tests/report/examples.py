@@ -9,7 +9,7 @@ import pandas as pd
 import survtree as st
 from survtree.report.view.evidence import Evidence, Measure, node_evidence
 from survtree.report.view.panels import Chart, LeafView, Line, Lines, Prediction, Shares, leaf_view
-from survtree.tree.numeric_leaves import NumericLeaves
+from survtree.tree.leaves.numeric import NumericLeaves
 
 MARKUP = "</script><b id=bold>$x_1$ & ${y}</b><!--"
 LABELS = ["<i>north</i>", "a,b", "ünï 'q' \"z\"", "line\nbreak", "$5 or $6"]

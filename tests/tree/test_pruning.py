@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import survtree as st
-from survtree.tree.cross_validation import Folds
 from survtree.tree.growth import Plan
-from survtree.tree.pruning import PruningPath, subtree_maxima, weakest_links
+from survtree.tree.pruning.cross_validation import Folds
+from survtree.tree.pruning.path import PruningPath, subtree_maxima, weakest_links
 from tests.reference import exported
 
 R = exported("split")

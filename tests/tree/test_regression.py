@@ -5,7 +5,7 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 import survtree as st
-from survtree.tree.numeric_leaves import BOX_COLUMNS
+from survtree.tree.leaves.numeric import BOX_COLUMNS
 from tests.trees import rows_under
 
 

@@ -15,7 +15,7 @@ from survtree.data.encoding import Column
 from survtree.persistence import save
 from survtree.report.text import export_text
 from survtree.tree.base import TreeModel
-from survtree.tree.survival_model import SurvivalTreeModel
+from survtree.tree.models import SurvivalTreeModel
 
 _SHOWN_LABELS = 6
 

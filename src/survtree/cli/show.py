@@ -10,7 +10,7 @@ from survtree.cli.files import check_outputs
 from survtree.cli.report import as_json, as_text, check_report, deliver, write_files
 from survtree.persistence import load
 from survtree.tree.base import TreeModel
-from survtree.tree.survival_model import SurvivalTreeModel
+from survtree.tree.models import SurvivalTreeModel
 
 
 def run(args: Namespace) -> None:

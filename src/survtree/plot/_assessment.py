@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from survtree._text import counted
 from survtree.curves.times import as_times
 from survtree.plot._style import COLOURS, GRID, INK, MUTED, axes, colours, literal_text
-from survtree.report.view.tree_view import fitted_tree
+from survtree.tree.base import fitted_tree
 from survtree.validation import Validation
 
 _MARKERS = "os^Dv"

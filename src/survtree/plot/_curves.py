@@ -22,10 +22,10 @@ from survtree.report.view.curves import (
     tail_line,
 )
 from survtree.report.view.panels import Lines, ViewSettings
-from survtree.report.view.tree_view import TreeView, fitted_tree
-from survtree.tree.base import TreeModel
+from survtree.report.view.tree_view import TreeView
+from survtree.tree.base import TreeModel, fitted_tree
 from survtree.tree.conditions import node_rules
-from survtree.tree.survival_model import SurvivalTreeModel
+from survtree.tree.models import SurvivalTreeModel
 
 _MOST_GROUPS = 40
 _MOST_BANDS = 4

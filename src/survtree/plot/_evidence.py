@@ -26,8 +26,7 @@ from survtree.plot._style import (
     wrap,
 )
 from survtree.report.view.evidence import Evidence, Measure, node_evidence
-from survtree.report.view.tree_view import fitted_tree
-from survtree.tree.base import TreeModel
+from survtree.tree.base import TreeModel, fitted_tree
 from survtree.tree.conditions import branch_condition
 
 _KEY: dict[str, Any] = {"frameon": False, "fontsize": "small"}

@@ -17,8 +17,8 @@ from survtree.data.predictors import Schema
 from survtree.data.values import to_array
 from survtree.plot._style import INK, axes, colours, literal_text, scale_to_column, wrap
 from survtree.report.view.panels import Prediction, ViewSettings
-from survtree.report.view.tree_view import TreeView, fitted_tree
-from survtree.tree.base import TreeModel
+from survtree.report.view.tree_view import TreeView
+from survtree.tree.base import TreeModel, fitted_tree
 from survtree.tree.structure import Rule, Tree
 
 _MOST_POINTS = 2000

@@ -14,7 +14,8 @@ from survtree.plot._cards import EDGE, LEADING, SIZE, SMALL, Card, grade_marker
 from survtree.plot._panels import common_range, draw_panel, scale_x
 from survtree.plot._style import MUTED, literal_text, text_width, wrap
 from survtree.report.view.panels import Lines, Shares
-from survtree.report.view.tree_view import PVALUE_GRADES, TreeView, fitted_tree, view_settings
+from survtree.report.view.tree_view import PVALUE_GRADES, TreeView, view_settings
+from survtree.tree.base import fitted_tree
 
 # All in inches.
 _SLOT, _CARD, _MARGIN, _AXIS_ROOM = 1.62, 1.52, 0.12, 0.62

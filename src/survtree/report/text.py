@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from sklearn.utils.validation import check_is_fitted
-
 from survtree._text import counted, printable
-from survtree.tree.base import TreeModel
+from survtree.tree.base import TreeModel, fitted_tree
 from survtree.tree.conditions import branch_condition, node_rules
 
 # Deeper nodes state their depth, or a chain-shaped tree would be nothing but indentation.
@@ -21,10 +19,7 @@ def export_text(model: Any, **options: Any) -> str:
     >>> st.export_text(tree, tau=1825).splitlines()[0]
     'NodeResamplingSurvivalTree with 2 leaves'
     """
-    if not isinstance(model, TreeModel):
-        raise TypeError(f"export_text takes a single fitted tree, not {type(model).__name__}")
-    check_is_fitted(model)
-    tree = model.tree_
+    tree = fitted_tree(model, "export_text").tree_
     details, notes = model.leaves_.describe(tree.leaves, **options)
     rules = node_rules(tree, model.schema_, tree.leaves)
     leaf_lines = {

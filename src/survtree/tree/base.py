@@ -15,7 +15,7 @@ from survtree._model import Model
 from survtree._typing import Floats, Ints
 from survtree.data.columns import as_weights
 from survtree.tree.conditions import node_rules
-from survtree.tree.leaves import Leaves
+from survtree.tree.leaves.base import Leaves
 from survtree.tree.structure import Tree
 
 LeavesT = TypeVar("LeavesT", bound=Leaves)
@@ -148,3 +148,10 @@ class TreeModel(Model, ABC, Generic[LeavesT]):
         model = copy.copy(self)
         vars(model).update(fitted)
         return model
+
+
+def fitted_tree(model: Any, caller: str) -> TreeModel[Any]:
+    if not isinstance(model, TreeModel):
+        raise TypeError(f"{caller} takes a single fitted tree, not {type(model).__name__}")
+    check_is_fitted(model)
+    return model

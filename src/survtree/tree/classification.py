@@ -1,6 +1,5 @@
 """CART's classification tree."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,21 +7,15 @@ import numpy as np
 from survtree._core import classes as kernels
 from survtree._job import running
 from survtree._settings import one_of
-from survtree._typing import Floats, Ints, Seed
+from survtree._typing import Seed
 from survtree.data.columns import as_weights, group_codes
 from survtree.data.predictors import learn_schema
 from survtree.data.responses import class_response
-from survtree.data.values import Values
-from survtree.tree.class_leaves import ClassLeaves, ClassTreeModel
-from survtree.tree.cost_complexity import (
-    CostComplexityMixin,
-    TrainingLoss,
-    UnitLoss,
-    between_squares,
-)
-from survtree.tree.pruning import loss_gains
+from survtree.tree.leaves.classes import ClassLeaves
+from survtree.tree.models import ClassTreeModel
+from survtree.tree.pruning.cost_complexity import CostComplexityMixin
+from survtree.tree.pruning.losses import ClassLoss
 from survtree.tree.search import Search, weighted_rows
-from survtree.tree.structure import Tree
 
 
 class ClassificationTree(CostComplexityMixin, ClassTreeModel):
@@ -106,7 +99,7 @@ class ClassificationTree(CostComplexityMixin, ClassTreeModel):
             grown = self._grow_and_cut(
                 plan,
                 lambda plan, job: kernels.grow(plan, codes, weights, entropy, search, job),
-                _ClassLoss(codes, classes, weights, brier=self.pruning_loss == "brier"),
+                ClassLoss(codes, classes, weights, brier=self.pruning_loss == "brier"),
                 job,
                 groups,
                 strata=codes,
@@ -115,30 +108,3 @@ class ClassificationTree(CostComplexityMixin, ClassTreeModel):
         self.schema_, self.tree_ = schema, grown.tree
         self.path_, self.training_loss_ = grown.path, grown.loss
         return self
-
-
-@dataclass(frozen=True, eq=False)
-class _ClassLoss:
-    codes: Ints
-    classes: Values
-    weights: Floats | None
-    brier: bool
-
-    def fit(self, tree: Tree, rows: Ints, leaves: Ints) -> tuple[TrainingLoss, UnitLoss]:
-        codes = self.codes
-        w = np.ones(len(codes)) if self.weights is None else self.weights
-        fitted = ClassLeaves.from_rows(tree, leaves, codes[rows], self.classes, w[rows])
-        weight, shares = fitted.weight, fitted.shares
-        if self.brier:
-            purity = (shares**2).sum(axis=1)
-            return (
-                TrainingLoss(weight[0] * (1 - purity[0]), between_squares(tree, weight, shares)),
-                lambda rows, nodes: w[rows] * (1 + purity[nodes] - 2 * shares[nodes, codes[rows]]),
-            )
-        errors = weight - fitted.counts.max(axis=1)
-        gains = loss_gains(tree, errors)
-        gains[gains < 1e-12 * weight] = 0  # Fractional weights leave rounding where none is gained.
-        return (
-            TrainingLoss(errors[0], gains),
-            lambda rows, nodes: w[rows] * (fitted.commonest[nodes] != codes[rows]),
-        )

@@ -13,9 +13,9 @@ from survtree._settings import not_negative
 from survtree._typing import Floats, Ints
 from survtree.curves.hazards import excess_lifetimes
 from survtree.data.outcome import Outcome
-from survtree.tree.cost_complexity import SquaredLoss, TrainingLoss, UnitLoss
 from survtree.tree.growth import Plan
-from survtree.tree.pruning import loss_gains
+from survtree.tree.pruning.losses import SquaredLoss, TrainingLoss, UnitLoss
+from survtree.tree.pruning.path import loss_gains
 from survtree.tree.search import Search
 from survtree.tree.structure import Tree
 

@@ -1,20 +1,17 @@
-"""Counts with exposure: their deviance, and leaves that report a rate."""
+"""Counts with exposure, and their deviance."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import gammaincinv, rel_entr
+from scipy.special import rel_entr
 
-from survtree._text import counted, number
 from survtree._typing import Floats, Ints
 from survtree.data.checks import refuse
 from survtree.data.columns import as_numbers
-from survtree.tree.cost_complexity import TrainingLoss, UnitLoss
-from survtree.tree.numeric_leaves import BOX_COLUMNS, NumericLeaves
+from survtree.tree.pruning.losses import TrainingLoss, UnitLoss
 from survtree.tree.structure import Tree
 
 
@@ -95,57 +92,3 @@ class PoissonData:
         times = self.weighted_exposure
         times = np.where(times > 0, times, times.mean() or 1.0)
         return np.asarray(rel_entr(self.weighted_counts, times) - self.weighted_counts)
-
-
-@dataclass(frozen=True, eq=False)
-class RateLeaves(NumericLeaves):
-    """`mean` is the rate. The box plot and the squares are those of the rows' own rates."""
-
-    events: Floats
-    exposure: Floats
-
-    @classmethod
-    def from_counts(cls, tree: Tree, leaf_of_row: Ints, data: PoissonData) -> "RateLeaves":
-        own_rates = data.counts / np.where(data.exposure > 0, data.exposure, np.nan)
-        own = NumericLeaves.from_rows(tree, leaf_of_row, own_rates, data.weights)
-        rows = np.flatnonzero(leaf_of_row >= 0)
-        events, exposure = data.totals(tree, rows, leaf_of_row[rows])
-        rates = data.rates(tree, events, exposure)
-        for node in np.flatnonzero(events == 0):  # No events must not look worse than some.
-            rates[node] = min(rates[node], rates[tree.parent[node]]) if node else 0
-        return cls(own.weight, rates, own.squares, own.box, events, exposure)
-
-    def node_columns(self, tree: Tree, nodes: Ints) -> dict[str, Any]:
-        columns = {"events": self.events, "exposure": self.exposure, "rate": self.mean}
-        return {name: values[nodes] for name, values in columns.items()}
-
-    def summary(self, nodes: Ints, **options: Any) -> pd.DataFrame:
-        """The rate with exact 95% Poisson limits, and the box plot of the rows' own rates."""
-        if options:
-            raise TypeError(f"the summary of counts takes no {', '.join(options)}")
-        events, exposure = self.events[nodes], self.exposure[nodes]
-        divisor = np.where(exposure > 0, exposure, np.nan)
-        return pd.DataFrame(
-            {
-                "events": events,
-                "exposure": exposure,
-                "rate": self.mean[nodes],
-                "rate_lower": np.where(events > 0, gammaincinv(events, 0.025), 0) / divisor,
-                "rate_upper": gammaincinv(events + 1, 0.975) / divisor,
-                **dict(zip(BOX_COLUMNS, self.box[nodes].T, strict=True)),
-            }
-        )
-
-    def describe(self, nodes: Ints, **options: Any) -> tuple[list[list[str]], list[str]]:
-        table = self.summary(nodes, **options)
-        lines = [
-            [f"rate {number(rate)}; exposure {number(exposure)}"]
-            for rate, exposure in zip(table["rate"], table["exposure"], strict=True)
-        ]
-        return lines, [] if table["events"].all() else [NO_EVENTS]
-
-    def describe_size(self, node: int, n_units: int) -> str:
-        return f"{counted(n_units, 'row')}, {counted(self.events[node], 'event')}"
-
-
-NO_EVENTS = "A leaf without events has the rate of half an event, or its parent's if that is lower."

@@ -12,10 +12,13 @@ from survtree.data.columns import as_weights, group_codes
 from survtree.data.predictors import learn_schema
 from survtree.data.responses import numeric_response
 from survtree.report.view import rates as _view  # noqa: F401  (register)
-from survtree.tree.cost_complexity import CostComplexityMixin, SquaredLoss
 from survtree.tree.criteria import Kernel
-from survtree.tree.numeric_leaves import NumericLeaves, NumericTreeModel
-from survtree.tree.poisson import PoissonData, RateLeaves, as_exposure
+from survtree.tree.leaves.numeric import NumericLeaves
+from survtree.tree.leaves.rates import RateLeaves
+from survtree.tree.models import NumericTreeModel
+from survtree.tree.poisson import PoissonData, as_exposure
+from survtree.tree.pruning.cost_complexity import CostComplexityMixin
+from survtree.tree.pruning.losses import SquaredLoss
 from survtree.tree.search import Search, weighted_rows
 
 

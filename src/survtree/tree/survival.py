@@ -13,7 +13,6 @@ from survtree.data.columns import group_codes
 from survtree.data.outcome import Outcome
 from survtree.data.predictors import learn_schema
 from survtree.data.responses import training_outcome
-from survtree.tree.cost_complexity import CostComplexityMixin, Grown, Loss
 from survtree.tree.criteria import (
     Kernel,
     LogrankKernel,
@@ -23,12 +22,15 @@ from survtree.tree.criteria import (
     impurity_weights,
 )
 from survtree.tree.growth import Plan
-from survtree.tree.logrank_pruning import grow_significant, logrank_gains, noise_scale, run_trial
+from survtree.tree.leaves.survival import SurvivalLeaves
+from survtree.tree.models import SurvivalTreeModel
 from survtree.tree.poisson import PoissonData
-from survtree.tree.pruning import PruningPath, subtree_maxima, weakest_links
+from survtree.tree.pruning.cost_complexity import CostComplexityMixin, Grown
+from survtree.tree.pruning.logrank import grow_significant, logrank_gains, noise_scale, run_trial
+from survtree.tree.pruning.losses import Loss
+from survtree.tree.pruning.path import PruningPath, subtree_maxima, weakest_links
 from survtree.tree.search import LOGRANK_NAMES, LogrankData, Search, logrank_tests
 from survtree.tree.structure import Tree
-from survtree.tree.survival_model import SurvivalTreeModel, survival_leaves
 
 _PRUNINGS = ("auto", "split-complexity", "cost-complexity", "segal", "significance", None)
 # The criteria that are no logrank test, with the pruning that their authors gave them.
@@ -146,7 +148,7 @@ class SurvivalTree(CostComplexityMixin, SurvivalTreeModel):
                 grown = self._grow_and_cut(plan, kernel, loss, job, groups, data.outcome.event)
             else:
                 grown = self._grow_and_test(plan, kernel, data, groups, job)
-            leaves = survival_leaves(grown.tree, grown.leaf_of_row, outcome, weights)
+            leaves = SurvivalLeaves.from_rows(grown.tree, grown.leaf_of_row, outcome, weights)
         self.schema_, self.tree_, self.leaves_ = schema, grown.tree, leaves
         self.path_, self.training_loss_ = grown.path, grown.loss
         return self

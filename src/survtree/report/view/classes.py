@@ -3,7 +3,7 @@
 import numpy as np
 
 from survtree.report.view.panels import Chart, LeafView, Prediction, Shares, ViewSettings, leaf_view
-from survtree.tree.class_leaves import ClassLeaves
+from survtree.tree.leaves.classes import ClassLeaves
 from survtree.tree.structure import Tree
 
 _MOST_LISTED = 8

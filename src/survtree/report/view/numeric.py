@@ -8,7 +8,7 @@ import numpy as np
 from survtree._round_numbers import round_step
 from survtree._text import number
 from survtree.report.view.panels import Box, Chart, LeafView, Prediction, ViewSettings, leaf_view
-from survtree.tree.numeric_leaves import NumericLeaves
+from survtree.tree.leaves.numeric import NumericLeaves
 from survtree.tree.structure import Tree
 
 

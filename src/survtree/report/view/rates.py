@@ -7,8 +7,8 @@ import numpy as np
 from survtree._text import number
 from survtree.report.view.numeric import numeric_view
 from survtree.report.view.panels import Box, Chart, LeafView, Prediction, ViewSettings, leaf_view
-from survtree.tree.numeric_leaves import NumericLeaves
-from survtree.tree.poisson import NO_EVENTS, RateLeaves
+from survtree.tree.leaves.numeric import NumericLeaves
+from survtree.tree.leaves.rates import NO_EVENTS, RateLeaves
 from survtree.tree.structure import Tree
 
 

@@ -27,8 +27,8 @@ from survtree.report.view.panels import (
     ViewSettings,
     leaf_view,
 )
+from survtree.tree.leaves.survival import SurvivalLeaves
 from survtree.tree.structure import Tree
-from survtree.tree.survival_leaves import SurvivalLeaves
 
 
 @leaf_view.register

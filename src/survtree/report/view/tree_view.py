@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from survtree._settings import whole_number
 from survtree._text import printable
@@ -19,13 +18,6 @@ from survtree.tree.conditions import branch_condition, rule_condition
 
 # The thesis's three grades of the p-value. Each has its own shape, for readers without colour.
 PVALUE_GRADES = ("p < 0.01", "p < 0.05", "p ≥ 0.05")
-
-
-def fitted_tree(model: Any, caller: str) -> TreeModel[Any]:
-    if not isinstance(model, TreeModel):
-        raise TypeError(f"{caller} takes a single fitted tree, not {type(model).__name__}")
-    check_is_fitted(model)
-    return model
 
 
 def view_settings(

@@ -11,11 +11,11 @@ from survtree.data.columns import as_weights
 from survtree.data.predictors import learn_schema
 from survtree.data.ranks import RankedOutcome
 from survtree.data.responses import class_response, numeric_response, training_outcome
-from survtree.tree.class_leaves import ClassLeaves, ClassTreeModel
 from survtree.tree.conditional.base import ConditionalTree
-from survtree.tree.numeric_leaves import NumericLeaves, NumericTreeModel
-from survtree.tree.survival_leaves import SurvivalLeaves
-from survtree.tree.survival_model import SurvivalTreeModel, survival_leaves
+from survtree.tree.leaves.classes import ClassLeaves
+from survtree.tree.leaves.numeric import NumericLeaves
+from survtree.tree.leaves.survival import SurvivalLeaves
+from survtree.tree.models import ClassTreeModel, NumericTreeModel, SurvivalTreeModel
 
 
 class ConditionalSurvivalTree(SurvivalTreeModel, ConditionalTree[SurvivalLeaves]):
@@ -98,7 +98,7 @@ class ConditionalSurvivalTree(SurvivalTreeModel, ConditionalTree[SurvivalLeaves]
             lambda plan, inference, job: grow_numbers(plan, scores, ranked, inference, job),
             ranked.order if scores is None else None,
         )
-        self.leaves_ = survival_leaves(tree, leaf_of_row, outcome, weights)
+        self.leaves_ = SurvivalLeaves.from_rows(tree, leaf_of_row, outcome, weights)
         self.schema_, self.tree_, self.tests_ = schema, tree, tests
         return self
 

@@ -18,14 +18,15 @@ from survtree.data.responses import class_response, numeric_response, training_o
 from survtree.data.values import Values
 from survtree.persistence.state import NotSaved
 from survtree.split import Split
-from survtree.tree.class_leaves import ClassLeaves, ClassTreeModel
 from survtree.tree.custom.answers import Answer, Cut, checked_answer
 from survtree.tree.custom.node import RuleNode, Training
 from survtree.tree.growth import plan_growth
-from survtree.tree.numeric_leaves import NumericLeaves, NumericTreeModel
+from survtree.tree.leaves.classes import ClassLeaves
+from survtree.tree.leaves.numeric import NumericLeaves
+from survtree.tree.leaves.survival import SurvivalLeaves
+from survtree.tree.models import ClassTreeModel, NumericTreeModel, SurvivalTreeModel
 from survtree.tree.search import row_count, weighted_rows
 from survtree.tree.structure import Tree
-from survtree.tree.survival_model import SurvivalTreeModel, survival_leaves
 
 SplitRule: TypeAlias = Callable[[RuleNode], Cut | Split | None]
 
@@ -131,7 +132,7 @@ class CustomSurvivalTree(_GrownByRule, SurvivalTreeModel):
         outcome, weights = training_outcome(y, len(matrix), sample_weight)
         response = surv(time=outcome.time, event=outcome.event, entry=outcome.entry)
         tree, leaf_of_row = self._grow(schema, matrix, response, weights)
-        leaves = survival_leaves(tree, leaf_of_row, outcome, weights)
+        leaves = SurvivalLeaves.from_rows(tree, leaf_of_row, outcome, weights)
         self.schema_, self.tree_, self.leaves_ = schema, tree, leaves
         return self
 

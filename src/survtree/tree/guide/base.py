@@ -13,11 +13,11 @@ from survtree._settings import one_of
 from survtree._text import counted
 from survtree._typing import Floats, Ints
 from survtree.tree.base import LeavesT, TreeModel
-from survtree.tree.cost_complexity import CostComplexityMixin, Grown
 from survtree.tree.growth import Plan
 from survtree.tree.guide.observations import Observations
 from survtree.tree.guide.responses import Responses
 from survtree.tree.guide.sign_tests import SignTests
+from survtree.tree.pruning.cost_complexity import CostComplexityMixin, Grown
 from survtree.tree.search import Search
 
 # Deeper down, a predictor that has been used up looks like noise and would dilute its own score.

@@ -9,7 +9,7 @@ import pandas as pd
 from survtree._text import counted
 from survtree._typing import Floats, Ints
 from survtree.tree.guide.linear import LinearFits
-from survtree.tree.numeric_leaves import NumericLeaves
+from survtree.tree.leaves.numeric import NumericLeaves
 from survtree.tree.structure import Tree
 
 

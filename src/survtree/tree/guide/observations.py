@@ -9,8 +9,8 @@ import numpy as np
 from survtree._core import guide as kernels
 from survtree._job import Job
 from survtree._typing import Floats, Ints
-from survtree.tree.cost_complexity import TrainingLoss, UnitLoss
-from survtree.tree.pruning import loss_gains
+from survtree.tree.pruning.losses import TrainingLoss, UnitLoss
+from survtree.tree.pruning.path import loss_gains
 from survtree.tree.structure import Tree
 
 

@@ -13,9 +13,10 @@ from survtree._typing import Bools, Floats, Ints
 from survtree.data.columns import as_numbers
 from survtree.tree.guide.leaves import response_column
 from survtree.tree.guide.observations import NodeFits
+from survtree.tree.leaves.base import refuse_options
+from survtree.tree.leaves.numeric import NumericLeaves
 from survtree.tree.longitudinal.spline import Spline, evaluate
 from survtree.tree.longitudinal.trajectories import Trajectories
-from survtree.tree.numeric_leaves import NumericLeaves
 from survtree.tree.structure import Tree
 
 OUTSIDE_NOTE = (
@@ -124,8 +125,7 @@ class MeanCurves:
         return f"{counted(n_units, 'subject')}, {counted(int(self.n_visits[node]), 'visit')}"
 
     def _times(self, options: dict[str, Any]) -> Floats:
-        if unknown := [name for name in options if name != "times"]:
-            raise TypeError(f"the summary of trajectories takes no {', '.join(unknown)}")
+        refuse_options([name for name in options if name != "times"], "trajectories")
         times = options.get("times")
         return self.usual_times() if times is None else as_time_list(times)
 

@@ -11,7 +11,6 @@ from survtree._model import restored_on_failure
 from survtree._settings import not_negative, one_of, whole_number
 from survtree._typing import Floats, Ints, Seed
 from survtree.data.predictors import learn_schema
-from survtree.tree.cross_validation import RunTrial
 from survtree.tree.growth import Plan
 from survtree.tree.guide.base import GuideTree
 from survtree.tree.guide.responses import Responses
@@ -19,7 +18,8 @@ from survtree.tree.longitudinal.curves import MeanCurves, as_time_list
 from survtree.tree.longitudinal.spline import BAND, Spline
 from survtree.tree.longitudinal.trajectories import Trajectories
 from survtree.tree.longitudinal.visits import Visits, as_visit_times, take_named
-from survtree.tree.pruning import PruningPath
+from survtree.tree.pruning.cross_validation import RunTrial
+from survtree.tree.pruning.path import PruningPath
 from survtree.tree.search import Search
 
 # New subjects' visits often fall a little outside the training range. This share of it is silent.

@@ -11,10 +11,10 @@ from survtree.curves import SurvivalCurve
 from survtree.data.predictors import learn_schema
 from survtree.data.ranks import RankedOutcome
 from survtree.data.responses import training_outcome
+from survtree.tree.leaves.survival import SurvivalLeaves
+from survtree.tree.models import SurvivalTreeModel
 from survtree.tree.resampling.base import ResamplingTree
 from survtree.tree.resampling.uncertainty import CutBootstrap, OutOfBagError, curve_summary
-from survtree.tree.survival_leaves import SurvivalLeaves
-from survtree.tree.survival_model import SurvivalTreeModel, survival_leaves
 
 
 class NodeResamplingSurvivalTree(SurvivalTreeModel, ResamplingTree[SurvivalLeaves]):
@@ -92,7 +92,7 @@ class NodeResamplingSurvivalTree(SurvivalTreeModel, ResamplingTree[SurvivalLeave
         outcome, _ = training_outcome(y, len(matrix), None)
         ranked = RankedOutcome.of(outcome, Job())
         tree, leaf_of_row, diagnostics = self._grow(schema, matrix, ranked, groups)
-        leaves = survival_leaves(tree, leaf_of_row, outcome, None)
+        leaves = SurvivalLeaves.from_rows(tree, leaf_of_row, outcome, None)
         self.schema_, self.tree_, self.leaves_ = schema, tree, leaves
         self.diagnostics_ = diagnostics
         return self

@@ -4,8 +4,9 @@ from typing import Any
 
 from survtree.data.predictors import learn_schema
 from survtree.data.responses import class_response, numeric_response
-from survtree.tree.class_leaves import ClassLeaves, ClassTreeModel
-from survtree.tree.numeric_leaves import NumericLeaves, NumericTreeModel
+from survtree.tree.leaves.classes import ClassLeaves
+from survtree.tree.leaves.numeric import NumericLeaves
+from survtree.tree.models import ClassTreeModel, NumericTreeModel
 from survtree.tree.resampling.base import ResamplingTree
 
 

@@ -3,64 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
-
-import numpy as np
+from typing import Any
 
 from survtree._job import Job
 from survtree._settings import not_negative, one_of
 from survtree._typing import Bools, Floats, Ints
-from survtree.tree.cross_validation import HeldOutLoss, Trial, leaves_of
 from survtree.tree.growth import Plan
-from survtree.tree.pruned_model import PrunedMixin
-from survtree.tree.pruning import PruningPath, weakest_links
+from survtree.tree.pruning.cross_validation import HeldOutLoss, Trial, leaves_of
+from survtree.tree.pruning.losses import Loss, TrainingLoss
+from survtree.tree.pruning.model import PrunedMixin
+from survtree.tree.pruning.path import PruningPath, weakest_links
 from survtree.tree.structure import Tree
 
 # A kernel with its response bound: it gives the tree's arrays and each row's leaf.
 Grow = Callable[[Plan, Job], tuple[dict[str, Any], Ints]]
-UnitLoss = Callable[[Ints, Ints], Floats]
-
-
-@dataclass(frozen=True, eq=False)
-class TrainingLoss:
-    root: float
-    gains: Floats  # By node: what its split takes off the loss.
-
-
-class Loss(Protocol):
-    @property
-    def weights(self) -> Floats | None: ...
-
-    def fit(self, tree: Tree, rows: Ints, leaves: Ints) -> tuple[TrainingLoss, UnitLoss]:
-        """Estimates every node from these rows. The function gives the loss of (rows, nodes)."""
-
-
-@dataclass(frozen=True, eq=False)
-class SquaredLoss:
-    y: Floats
-    weights: Floats | None
-
-    def fit(self, tree: Tree, rows: Ints, leaves: Ints) -> tuple[TrainingLoss, UnitLoss]:
-        w = np.ones(len(self.y)) if self.weights is None else self.weights
-        centred = self.y - self.y[rows[0]]
-        weight = tree.node_sums(leaves, w[rows])
-        mean = tree.node_sums(leaves, (w * centred)[rows]) / weight
-
-        def loss(units: Ints, nodes: Ints) -> Floats:
-            return np.asarray(w[units] * (centred[units] - mean[nodes]) ** 2)
-
-        root = float(loss(rows, np.zeros(1, dtype=int)).sum())
-        return TrainingLoss(root, between_squares(tree, weight, mean[:, None])), loss
-
-
-def between_squares(tree: Tree, weight: Floats, means: Floats) -> Floats:
-    """Each split's fall in the sum of squares, from the means (nodes by responses) of its sides."""
-    splits = np.flatnonzero(tree.has_split)
-    left, right = splits + 1, tree.right[splits]
-    gains = np.zeros(len(tree))
-    distance = ((means[left] - means[right]) ** 2).sum(axis=1)
-    gains[splits] = weight[left] * weight[right] / weight[splits] * distance
-    return gains
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,9 @@ from survtree._core import logrank
 from survtree._job import Job
 from survtree._typing import Floats, Ints
 from survtree.tree.criteria import Kernel, LogrankKernel
-from survtree.tree.cross_validation import HeldOutLoss, Trial, leaves_of
 from survtree.tree.growth import Plan
-from survtree.tree.pruning import statistic_gains
+from survtree.tree.pruning.cross_validation import HeldOutLoss, Trial, leaves_of
+from survtree.tree.pruning.path import statistic_gains
 from survtree.tree.search import LogrankData
 from survtree.tree.structure import Tree
 

@@ -11,6 +11,7 @@ from survtree._text import counted, number
 from survtree._typing import Floats, Ints
 from survtree.curves import NodeCurves, SurvivalCurves
 from survtree.curves.times import as_time, as_times
+from survtree.data.outcome import Outcome
 from survtree.tree.structure import Tree
 
 _BORROWED = "* lies where the leaf has too few of its own at risk, and follows its parent's hazard."
@@ -19,6 +20,12 @@ _BORROWED = "* lies where the leaf has too few of its own at risk, and follows i
 @dataclass(frozen=True, eq=False)
 class SurvivalLeaves:
     counts: NodeCurves
+
+    @classmethod
+    def from_rows(
+        cls, tree: Tree, leaf_of_row: Ints, outcome: Outcome, weights: Floats | None = None
+    ) -> "SurvivalLeaves":
+        return cls(NodeCurves.from_rows(tree.parent, leaf_of_row, outcome, weights))
 
     def node_columns(self, tree: Tree, nodes: Ints) -> dict[str, Any]:
         """`pvalue` is the split's logrank test, unadjusted for the search that chose it."""

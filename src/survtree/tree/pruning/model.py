@@ -12,9 +12,9 @@ from survtree._settings import not_negative, random_key
 from survtree._text import counted, number
 from survtree._typing import Bools, Floats, Ints, Seed
 from survtree.data.predictors import Schema
-from survtree.tree.cross_validation import Folds, RunTrial, cross_validate
 from survtree.tree.growth import Plan, plan_growth
-from survtree.tree.pruning import PruningPath, statistic_gains, weakest_links
+from survtree.tree.pruning.cross_validation import Folds, RunTrial, cross_validate
+from survtree.tree.pruning.path import PruningPath, statistic_gains, weakest_links
 from survtree.tree.search import row_count
 from survtree.tree.structure import Tree
 

@@ -6,15 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
-from sklearn.base import RegressorMixin
 
 from survtree._core.numeric import node_boxes
 from survtree._job import Job
 from survtree._text import counted, number
 from survtree._typing import Floats, Ints
-from survtree.data.columns import as_weights
-from survtree.data.responses import numeric_response
-from survtree.tree.base import TreeModel
+from survtree.tree.leaves.base import refuse_options
 from survtree.tree.structure import Tree
 
 BOX_COLUMNS = (
@@ -55,8 +52,7 @@ class NumericLeaves:
 
     def summary(self, nodes: Ints, **options: Any) -> pd.DataFrame:
         """The mean with Student's 95% limits, the standard deviation and the box plot."""
-        if options:
-            raise TypeError(f"the summary of a numeric response takes no {', '.join(options)}")
+        refuse_options(options, "a numeric response")
         weight, mean = self.weight[nodes], self.mean[nodes]
         freedom = np.where(weight > 1, weight - 1, np.nan)
         deviation = np.sqrt(self.squares[nodes] / freedom)
@@ -84,17 +80,3 @@ def _describe(leaf: dict[Any, Any]) -> str:
         return f"{mean} (its parent's)"
     quartiles = f"{number(leaf['lower_quartile'])} to {number(leaf['upper_quartile'])}"
     return f"{mean}; median {number(leaf['median'])}, quartiles {quartiles}"
-
-
-class NumericTreeModel(RegressorMixin, TreeModel[NumericLeaves]):  # type: ignore[misc]
-    """What every tree with one numeric response shares, whatever chooses its splits."""
-
-    def predict(self, X: Any) -> Floats:
-        """The mean of each row's leaf."""
-        leaves = self.apply(X)
-        return self.leaves_.mean[leaves]
-
-    def _estimate_leaves(self, leaf_of_row: Ints, y: Any, sample_weight: Any) -> NumericLeaves:
-        n_rows = len(leaf_of_row)
-        response, weights = numeric_response(y, n_rows), as_weights(sample_weight, n_rows)
-        return NumericLeaves.from_rows(self.tree_, leaf_of_row, response, weights)

@@ -6,16 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
 
 from survtree._intervals import normal_quantile
 from survtree._text import counted
 from survtree._typing import Floats, Ints
-from survtree.data.columns import as_weights
-from survtree.data.responses import known_classes
 from survtree.data.values import Values
-from survtree.tree.base import TreeModel
+from survtree.tree.leaves.base import refuse_options
 from survtree.tree.structure import Tree
 
 _MAX_LISTED_CLASSES = 5
@@ -66,8 +62,7 @@ class ClassLeaves:
 
     def summary(self, nodes: Ints, **options: Any) -> pd.DataFrame:
         """The commonest class, and each class's share with Wilson's 95% limits."""
-        if options:
-            raise TypeError(f"the summary of a classification takes no {', '.join(options)}")
+        refuse_options(options, "a classification")
         shares = self.shares[nodes]
         lower, upper = _wilson_limits(shares, self.weight[nodes, None])
         columns = {"prediction": self.classes[self.commonest[nodes]]}
@@ -78,7 +73,7 @@ class ClassLeaves:
         return pd.DataFrame(columns)
 
     def describe(self, nodes: Ints, **options: Any) -> tuple[list[list[str]], list[str]]:
-        self.summary(nodes[:0], **options)
+        refuse_options(options, "a classification")
         return [[self._describe(node)] for node in nodes], []
 
     def describe_size(self, node: int, n_units: int) -> str:
@@ -100,31 +95,3 @@ def _wilson_limits(shares: Floats, weight: Floats) -> tuple[Floats, Floats]:
     centre = (shares + pull / 2) / (1 + pull)
     margin = np.sqrt(pull * (shares * (1 - shares) + pull / 4)) / (1 + pull)
     return np.clip(centre - margin, 0, shares), np.clip(centre + margin, shares, 1)
-
-
-class ClassTreeModel(ClassifierMixin, TreeModel[ClassLeaves]):  # type: ignore[misc]
-    """What every classification tree shares, whatever chooses its splits."""
-
-    @property
-    def classes_(self) -> Values:
-        check_is_fitted(self)
-        return self.leaves_.classes
-
-    def predict(self, X: Any) -> Values:
-        """The commonest class of each row's leaf."""
-        leaves = self.apply(X)
-        return self.classes_[self.leaves_.commonest[leaves]]
-
-    def predict_proba(self, X: Any) -> Floats:
-        """The shares of `classes_` in each row's leaf."""
-        leaves = self.apply(X)
-        return self.leaves_.shares[leaves]
-
-    def predict_log_proba(self, X: Any) -> Floats:
-        with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
-
-    def _estimate_leaves(self, leaf_of_row: Ints, y: Any, sample_weight: Any) -> ClassLeaves:
-        n_rows = len(leaf_of_row)
-        codes, weights = known_classes(y, n_rows, self.classes_), as_weights(sample_weight, n_rows)
-        return ClassLeaves.from_rows(self.tree_, leaf_of_row, codes, self.classes_, weights)

@@ -1,5 +1,6 @@
 """What a family of trees keeps in its nodes, as the reports see it."""
 
+from collections.abc import Collection
 from typing import Any, Protocol
 
 import pandas as pd
@@ -22,3 +23,8 @@ class Leaves(Protocol):
 
     def describe_size(self, node: int, n_units: int) -> str:
         """Such as "686 rows, 299 events"."""
+
+
+def refuse_options(options: Collection[str], leaves: str) -> None:
+    if options:
+        raise TypeError(f"the summary of {leaves} takes no {', '.join(options)}")

@@ -11,7 +11,7 @@ from survtree._settings import whole_number
 from survtree._typing import Bools, Floats, Ints
 from survtree.data.columns import as_groups
 from survtree.tree.growth import Plan
-from survtree.tree.pruning import PruningPath, loss_gains, sum_above, weakest_links
+from survtree.tree.pruning.path import PruningPath, loss_gains, sum_above, weakest_links
 from survtree.tree.structure import Tree
 
 # From this many units on, fewer folds choose as well, in half the time.

@@ -1,0 +1,1 @@
+"""What a tree keeps in its nodes, for each kind of response."""

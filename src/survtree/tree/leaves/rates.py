@@ -1,0 +1,67 @@
+"""The leaves of a tree of counts: each one's rate."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import gammaincinv
+
+from survtree._text import counted, number
+from survtree._typing import Floats, Ints
+from survtree.tree.leaves.base import refuse_options
+from survtree.tree.leaves.numeric import BOX_COLUMNS, NumericLeaves
+from survtree.tree.poisson import PoissonData
+from survtree.tree.structure import Tree
+
+NO_EVENTS = "A leaf without events has the rate of half an event, or its parent's if that is lower."
+
+
+@dataclass(frozen=True, eq=False)
+class RateLeaves(NumericLeaves):
+    """`mean` is the rate. The box plot and the squares are those of the rows' own rates."""
+
+    events: Floats
+    exposure: Floats
+
+    @classmethod
+    def from_counts(cls, tree: Tree, leaf_of_row: Ints, data: PoissonData) -> "RateLeaves":
+        own_rates = data.counts / np.where(data.exposure > 0, data.exposure, np.nan)
+        own = NumericLeaves.from_rows(tree, leaf_of_row, own_rates, data.weights)
+        rows = np.flatnonzero(leaf_of_row >= 0)
+        events, exposure = data.totals(tree, rows, leaf_of_row[rows])
+        rates = data.rates(tree, events, exposure)
+        for node in np.flatnonzero(events == 0):  # No events must not look worse than some.
+            rates[node] = min(rates[node], rates[tree.parent[node]]) if node else 0
+        return cls(own.weight, rates, own.squares, own.box, events, exposure)
+
+    def node_columns(self, tree: Tree, nodes: Ints) -> dict[str, Any]:
+        columns = {"events": self.events, "exposure": self.exposure, "rate": self.mean}
+        return {name: values[nodes] for name, values in columns.items()}
+
+    def summary(self, nodes: Ints, **options: Any) -> pd.DataFrame:
+        """The rate with exact 95% Poisson limits, and the box plot of the rows' own rates."""
+        refuse_options(options, "counts")
+        events, exposure = self.events[nodes], self.exposure[nodes]
+        divisor = np.where(exposure > 0, exposure, np.nan)
+        return pd.DataFrame(
+            {
+                "events": events,
+                "exposure": exposure,
+                "rate": self.mean[nodes],
+                "rate_lower": np.where(events > 0, gammaincinv(events, 0.025), 0) / divisor,
+                "rate_upper": gammaincinv(events + 1, 0.975) / divisor,
+                **dict(zip(BOX_COLUMNS, self.box[nodes].T, strict=True)),
+            }
+        )
+
+    def describe(self, nodes: Ints, **options: Any) -> tuple[list[list[str]], list[str]]:
+        table = self.summary(nodes, **options)
+        lines = [
+            [f"rate {number(rate)}; exposure {number(exposure)}"]
+            for rate, exposure in zip(table["rate"], table["exposure"], strict=True)
+        ]
+        return lines, [] if table["events"].all() else [NO_EVENTS]
+
+    def describe_size(self, node: int, n_units: int) -> str:
+        return f"{counted(n_units, 'row')}, {counted(self.events[node], 'event')}"
