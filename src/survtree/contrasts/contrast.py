@@ -186,7 +186,7 @@ class FunctionalContrast(BaseEstimator):  # type: ignore[misc]
 
     def plot(self, ax: Any = None, *, level: float = 0.95, interval: str = "auto") -> Any:
         """A forest plot of the summary. It returns its axes, and needs matplotlib."""
-        from survtree.contrasts.forest_plot import forest_plot
+        from survtree.plot._contrast import forest_plot
 
         return forest_plot(self.summary(level, interval), self._heading, level, ax)
 

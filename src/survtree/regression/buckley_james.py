@@ -74,7 +74,7 @@ class BuckleyJamesFitter(Fitter):
         residuals, event = self.residuals(x, beta), self.sample.outcome.event
         distinct, place = np.unique(residuals, return_inverse=True)
         events = np.bincount(place, self.sample.weights * event)
-        at_risk = sums_from(np.bincount(place, self.sample.weights))
+        at_risk = sums_from(np.asarray(np.bincount(place, self.sample.weights), float))
         survival = np.cumprod(1 - events[:-1] / at_risk[:-2])
         area_after = sums_from(survival * np.diff(distinct))[:-1]
         remaining = np.append(area_after / np.maximum(survival, 1e-300), 0.0)

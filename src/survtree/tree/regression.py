@@ -11,7 +11,6 @@ from survtree._typing import Floats, Seed
 from survtree.data.columns import as_weights, group_codes
 from survtree.data.predictors import learn_schema
 from survtree.data.responses import numeric_response
-from survtree.report.view import rates as _view  # noqa: F401  (register)
 from survtree.tree.criteria import Kernel
 from survtree.tree.leaves.numeric import NumericLeaves
 from survtree.tree.leaves.rates import RateLeaves

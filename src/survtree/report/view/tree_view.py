@@ -10,7 +10,7 @@ import numpy as np
 from survtree._settings import whole_number
 from survtree._text import printable
 from survtree.report.text import estimates_note
-from survtree.report.view import classes, numeric, resampling, survival  # noqa: F401  (register)
+from survtree.report.view import families  # noqa: F401  (They register.)
 from survtree.report.view.evidence import Evidence, node_evidence
 from survtree.report.view.panels import Chart, LeafView, ViewSettings, leaf_view
 from survtree.tree.base import TreeModel

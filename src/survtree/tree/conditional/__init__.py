@@ -1,6 +1,5 @@
 """Conditional inference trees (Hothorn, Hornik and Zeileis 2006)."""
 
-from survtree.report.view import conditional as _view  # noqa: F401  (register)
 from survtree.tree.conditional.models import (
     ConditionalClassifier,
     ConditionalRegressor,

@@ -1,6 +1,5 @@
 """GUIDE trees: tests on the signs of residuals choose the predictor, and then comes the cut."""
 
-from survtree.tree.guide import views  # noqa: F401  (They register.)
 from survtree.tree.guide.regressor import GuideRegressor
 
 __all__ = ["GuideRegressor"]

@@ -1,6 +1,5 @@
 """GUIDE trees for repeated measurements."""
 
-from survtree.tree.longitudinal import views  # noqa: F401  (They register.)
 from survtree.tree.longitudinal.deviation import deviation_trajectory
 from survtree.tree.longitudinal.model import LongitudinalTree
 

@@ -9,7 +9,7 @@ import numpy as np
 from survtree._text import number
 from survtree._typing import Bools
 from survtree.report.view.evidence import Evidence, Measure, node_evidence
-from survtree.report.view.numeric import numeric_view
+from survtree.report.view.families.numeric import numeric_view
 from survtree.report.view.panels import (
     Chart,
     LeafView,

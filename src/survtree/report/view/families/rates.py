@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from survtree._text import number
-from survtree.report.view.numeric import numeric_view
+from survtree.report.view.families.numeric import numeric_view
 from survtree.report.view.panels import Box, Chart, LeafView, Prediction, ViewSettings, leaf_view
 from survtree.tree.leaves.numeric import NumericLeaves
 from survtree.tree.leaves.rates import NO_EVENTS, RateLeaves

@@ -1,0 +1,12 @@
+"""Each family's panels and evidence. Importing a module registers them."""
+
+from survtree.report.view.families import (  # noqa: F401
+    classes,
+    conditional,
+    guide,
+    longitudinal,
+    numeric,
+    rates,
+    resampling,
+    survival,
+)
