@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.pipeline import Pipeline
 
 from survtree._arrays import rows_by_code
 from survtree._settings import whole_number
 from survtree._typing import Floats, Ints
+from survtree._wrappers import curves_of, unwrapped
 from survtree.curves import RiskTable, SurvivalCurve, SurvivalCurves
 from survtree.curves.concordance import concordance_details
 from survtree.curves.steps import follows
@@ -63,10 +63,8 @@ def validate(
     >>> list(result.brier.columns)
     ['time', 'brier', 'null', 'skill']
     """
-    model, X = _final_model(model, X)
-    curves = model.predict_survival_function(X)
-    if not isinstance(curves, SurvivalCurves):
-        raise TypeError(f"validate takes a survtree model, not {type(model).__name__}")
+    model, X = unwrapped(model, X)
+    curves = curves_of(model, X)
     outcome, at = outcome_of_rows(y, len(curves)), as_times(times).ravel()
     counts = RiskTable.from_rows(outcome)
     # The curves of one model share their start.
@@ -125,17 +123,6 @@ def brier_table(outcome: Outcome, predicted: Floats, times: Floats, start: float
     null = alive * (1 - alive)
     skill = 1 - scores / np.where(null > 0, null, np.nan)
     return pd.DataFrame({"time": times, "brier": scores, "null": null, "skill": skill})
-
-
-def _final_model(model: Any, X: Any) -> tuple[Any, Any]:
-    """Pipelines and searches do not pass `predict_survival_function` on."""
-    if hasattr(model, "best_estimator_"):
-        return _final_model(model.best_estimator_, X)
-    if isinstance(model, Pipeline):
-        return _final_model(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
-    if not hasattr(model, "predict_survival_function"):
-        raise TypeError(f"validate takes a fitted survival model, not {type(model).__name__}")
-    return model, X
 
 
 def _check_times(times: Floats, counts: RiskTable, start: float) -> None:

@@ -1,7 +1,7 @@
 """Bagging of any survival model."""
 
 import warnings
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,21 +14,12 @@ from survtree._job import Job, running
 from survtree._limits import MAX_RESAMPLES
 from survtree._model import Model, SurvivalMixin, restored_on_failure
 from survtree._settings import random_key, whole_number
-from survtree._typing import Floats, Ints, Seed
+from survtree._typing import Floats, Seed
 from survtree._warnings import collected_warnings
-from survtree.contrasts.first_stage import (
-    Cohort,
-    check_model,
-    curves_of,
-    fit_model,
-    held_survival,
-    streams,
-    takes_weights,
-)
-from survtree.curves import CurveSource, RiskTable, SurvivalCurve, SurvivalCurves
-from survtree.curves.sample import CurveSample
-from survtree.curves.steps import Steps, follows, hazard_of
-from survtree.regression.model_curves import BLOCK_CELLS, expected_sample
+from survtree._wrappers import curves_of
+from survtree.contrasts.bagged_curves import BaggedCurves
+from survtree.contrasts.first_stage import Cohort, check_model, fit_model, streams, takes_weights
+from survtree.curves import CurveSource, RiskTable, SurvivalCurves
 
 
 class BaggedSurvivalModel(SurvivalMixin, Model):
@@ -100,7 +91,7 @@ class BaggedSurvivalModel(SurvivalMixin, Model):
         members = self._ask_members(lambda model: curves_of(model, X))
         keys = np.column_stack([curves.keys_of_rows for curves in members])
         _, rows, place = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-        mean = _MeanCurves([curves[rows] for curves in members], self.counts_, self.start_)
+        mean = BaggedCurves([curves[rows] for curves in members], self.counts_, self.start_)
         source = CurveSource(mean.curve, self.counts_.time.copy, survival=mean.survival)
         return SurvivalCurves(source, place.ravel())
 
@@ -139,53 +130,3 @@ def _draw(model: Any, cohort: Cohort, rng: np.random.Generator) -> Cohort:
     events = cohort.outcome.event & (True if cohort.weights is None else cohort.weights > 0)
     counts = bootstrap_counts_with(rng, events, cohort.groups)
     return cohort.weighted(counts) if takes_weights(model) else cohort.copied(counts)
-
-
-class _MeanCurves:
-    """Curves are made for a block of rows at a time, and the last block is kept."""
-
-    def __init__(self, members: list[SurvivalCurves], counts: RiskTable, start: float) -> None:
-        self._members, self.counts, self._start = members, counts, start
-        self._time = counts.time[follows(counts.time, start)]
-        self._height = max(1, BLOCK_CELLS * 4 // len(self._time))
-        self._block: tuple[int, Floats] = (-1, np.empty(0))
-
-    def survival(self, keys: Ints, times: Floats) -> Floats:
-        edges = np.append(self._start, self._time)
-        stepped = edges[np.maximum(np.searchsorted(edges, times, "right") - 1, 0)]
-        values = self._mean(keys, stepped)
-        known = (times >= self._start) & ((times <= edges[-1]) | (values == 0))
-        return np.where(known, values, np.nan)
-
-    def curve(self, key: int) -> SurvivalCurve:
-        number, place = divmod(key, self._height)
-        block = self._block
-        if block[0] != number:
-            keys = np.arange(len(self._members[0]))[number * self._height :][: self._height]
-            block = self._block = number, self._mean(keys, self._time)
-        survival = block[1][place].copy()
-        total = np.cumsum(hazard_of(survival))
-        steps = Steps(self._start, float(self._time[-1]), self._time, survival, total)
-        return _MeanCurve(steps, self.counts)
-
-    def _mean(self, keys: Ints, times: Floats) -> Floats:
-        total, count = np.zeros((len(keys), len(times))), np.zeros((len(keys), 1))
-        for member in self._members:
-            values = held_survival(member[keys], np.append(self._start, times))
-            alive = values[:, :1] if self._start else np.ones_like(count)
-            # A member may start too late, or have nobody left by the common start.
-            has_curve = alive > 0
-            total += np.divide(values[:, 1:], alive, out=np.zeros_like(total), where=has_curve)
-            count += has_curve
-        return np.divide(total, count, out=np.full_like(total, np.nan), where=count > 0)
-
-
-class _MeanCurve(SurvivalCurve):
-    def __init__(self, steps: Steps, training: RiskTable) -> None:
-        super().__init__(steps)
-        self._training = training
-
-    @cached_property
-    def sample(self) -> CurveSample:
-        time, counts = self._own.time, self._training
-        return expected_sample(self._own, counts.at_risk_at(time), counts.events_at(time))

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,17 +15,17 @@ from survtree._model import restored_on_failure
 from survtree._settings import one_of, probability, random_key, whole_number
 from survtree._text import listing, number, printable
 from survtree._typing import Floats, Seed
+from survtree._wrappers import curves_of, last_step
 from survtree.contrasts import replicates
 from survtree.contrasts.first_stage import (
     Cohort,
     check_model,
     columns_known_to,
-    curves_of,
     fit_estimate,
-    last_step,
     streams,
 )
 from survtree.contrasts.functionals import Functional, UndefinedSummaryWarning
+from survtree.contrasts.limits import normal_limits, percentile_limits
 from survtree.contrasts.second_stage import regress
 from survtree.regression.design import Design, learn_design
 
@@ -154,7 +153,7 @@ class FunctionalContrast(BaseEstimator):  # type: ignore[misc]
         one_of("interval", interval, ("auto", "normal", "percentile"))
         if interval == "auto":
             interval = "percentile" if self._suits_percentiles(level) else "normal"
-        limits = _normal_limits if interval == "normal" else _percentile_limits
+        limits = normal_limits if interval == "normal" else percentile_limits
         rows = [
             (estimate, drawn.std(ddof=1), *limits(estimate, drawn, probability("level", level)))
             for estimate, drawn in zip(self.coef_, self._usable_replicates(), strict=True)
@@ -250,22 +249,3 @@ def _estimate(
         rows = rows[~undefined[rows]]
     weights = None if cohort.weights is None else cohort.weights[rows]
     return regress(matrix[rows], values[rows], weights, stages.second_stage), notes
-
-
-def _normal_limits(estimate: float, drawn: Floats, level: float) -> tuple[float, float, float]:
-    error = drawn.std(ddof=1)
-    # Student's t allows for the noise in an error from few replicates.
-    df = len(drawn) - 1
-    margin = stdtrit(df, (1 + level) / 2) * error
-    # A tree that never splits gives 0 in every replicate.
-    pvalue = float(estimate == 0) if error == 0 else 2 * stdtr(df, -abs(estimate) / error)
-    return estimate - margin, estimate + margin, pvalue
-
-
-def _percentile_limits(estimate: float, drawn: Floats, level: float) -> tuple[float, float, float]:
-    if np.isnan(drawn).any():
-        return np.nan, np.nan, np.nan
-    rank = percentile_rank(len(drawn), level)
-    ordered = np.concatenate([[-np.inf], np.sort(drawn), [np.inf]])
-    beyond = min(np.count_nonzero(drawn <= 0), np.count_nonzero(drawn >= 0))
-    return ordered[rank], ordered[-1 - rank], min(1.0, 2 * (beyond + 1) / (len(drawn) + 1))

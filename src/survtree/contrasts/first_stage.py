@@ -12,7 +12,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from survtree._job import Job
 from survtree._typing import Floats, Ints
-from survtree.curves import RiskTable, SurvivalCurves
+from survtree._wrappers import last_step
+from survtree.curves import RiskTable
 from survtree.curves.counts import MIN_AT_RISK
 from survtree.data.columns import group_codes
 from survtree.data.outcome import Outcome, surv
@@ -66,10 +67,6 @@ class Cohort:
             return 0.0
         counts = RiskTable.from_rows(self.outcome, self.weights)
         return max(counts.first_time_with(times * MIN_AT_RISK) for times in (1, 2, 3))
-
-
-def last_step(model: Any) -> Any:
-    return model[-1] if isinstance(model, Pipeline) else model
 
 
 def check_model(model: Any, cohort: Cohort) -> None:
@@ -128,30 +125,12 @@ def _fit(twin: Any, cohort: Cohort) -> Any:
     return twin.fit(cohort.X, y, **options)
 
 
-def curves_of(model: Any, X: Any) -> SurvivalCurves:
-    if isinstance(model, Pipeline) and len(model) > 1:
-        X = model[:-1].transform(X)
-    curves = last_step(model).predict_survival_function(X)
-    if not isinstance(curves, SurvivalCurves):
-        raise TypeError(f"{type(last_step(model)).__name__} does not give survtree's curves")
-    return curves
-
-
 def columns_known_to(model: Any) -> list[str] | None:
     """The columns on which a fitted model's curves can depend; None if that is hidden."""
     inner = getattr(model, "models_", [model])[0]
     if hasattr(inner, "design_"):
         return list(inner.design_.columns)
     return list(inner.schema_.names) if hasattr(inner, "schema_") else None
-
-
-def held_survival(curves: SurvivalCurves, times: Floats) -> Floats:
-    """Rows × times, with each curve held level past its end."""
-    values = curves(times)
-    if (short := np.isnan(values).any(axis=1)).any():
-        held = curves[short].map(lambda curve: curve(np.minimum(times, curve.end)))
-        values[short] = np.where(np.isnan(values[short]), held, values[short])
-    return values
 
 
 def streams(key: int, item: int) -> tuple[np.random.Generator, int]:

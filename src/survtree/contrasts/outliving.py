@@ -12,8 +12,7 @@ from survtree._settings import one_of
 from survtree._typing import Floats
 from survtree.curves.curve import SurvivalCurve
 from survtree.curves.steps import Steps
-from survtree.curves.summaries import two_curves
-from survtree.curves.times import as_time
+from survtree.curves.two_groups import shared_window, two_curves
 
 
 @dataclass(frozen=True)
@@ -91,18 +90,8 @@ def outlive_probability(
     if tail == "efron" and tau is not None:
         raise ValueError("tail='efron' uses the whole of both curves, so it takes no tau")
     labels, curves = two_curves(y, groups, sample_weight)
-    start = max(curve.start for curve in curves)
-    until = min(curve.end for curve in curves) if tau is None else as_time(tau, "tau")
-    if until <= start:
-        raise ValueError(
-            f"tau must lie after {start:g}, from when both are followed, not {until:g}"
-        )
+    start, until = shared_window(labels, curves, tau)
     first, second = (_Lifetimes.of(curve, start, until, np.inf) for curve in curves)
-    for label, curve, own in zip(labels, curves, (first, second), strict=True):
-        if until > curve.end and own.mass[-1] > 0:
-            raise ValueError(
-                f"group {label!r} is followed only until {curve.end:g}, so tau cannot be {until:g}"
-            )
     undecided = float(first.mass[-1] * second.mass[-1])
     if tail == "efron":
         first, second = (_Lifetimes.of(curve, start, np.inf, curve.end) for curve in curves)

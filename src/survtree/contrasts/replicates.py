@@ -13,14 +13,8 @@ from survtree._batches import run_batches
 from survtree._job import Job
 from survtree._typing import Floats, Ints
 from survtree._warnings import collected_warnings
-from survtree.contrasts.first_stage import (
-    Cohort,
-    curves_of,
-    fit_model,
-    streams,
-    takes_groups,
-    takes_weights,
-)
+from survtree._wrappers import curves_of
+from survtree.contrasts.first_stage import Cohort, fit_model, streams, takes_groups, takes_weights
 from survtree.contrasts.functionals import Functional
 from survtree.contrasts.second_stage import regress
 

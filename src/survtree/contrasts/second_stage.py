@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import clone
 
 from survtree._typing import Floats
-from survtree.regression.estimates import gram, standardize
+from survtree.regression.matrices import gram, standardize
 
 _SINGULAR = 1e-11
 

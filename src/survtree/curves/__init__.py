@@ -6,23 +6,20 @@ Importing this package loads NumPy alone, so that the split search can share `we
 from survtree.curves.bands import Band
 from survtree.curves.concordance import Concordance, concordance_details, concordance_index
 from survtree.curves.counts import RiskTable
-from survtree.curves.curve import SurvivalCurve, kaplan_meier
+from survtree.curves.curve import SurvivalCurve
 from survtree.curves.logrank import LogrankResult, logrank_test
 from survtree.curves.nodes import NodeCurves
+from survtree.curves.product_limit import kaplan_meier
 from survtree.curves.residual import ResidualLife, ShortFollowUpWarning
+from survtree.curves.residual_tables import mean_residual_life, mean_residual_life_difference
 from survtree.curves.sequence import (
     CumulativeHazard,
     CumulativeHazards,
     CurveSource,
     SurvivalCurves,
 )
-from survtree.curves.summaries import (
-    RestrictedMeanDifference,
-    mean_residual_life,
-    mean_residual_life_difference,
-    restricted_mean_difference,
-)
 from survtree.curves.tail import Tail
+from survtree.curves.two_groups import RestrictedMeanDifference, restricted_mean_difference
 
 __all__ = [
     "Band",

@@ -1,6 +1,6 @@
 """One survival curve and everything that can be read from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -8,18 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from survtree._intervals import normal_quantile
-from survtree._settings import probability, whole_number
+from survtree._settings import probability
 from survtree._typing import Floats, Seed
 from survtree.curves.bands import Band, Resampling, residual_life_band
-from survtree.curves.counts import MIN_AT_RISK, RiskTable
+from survtree.curves.counts import RiskTable
 from survtree.curves.estimator import Estimator
 from survtree.curves.residual import ResidualLife, residual_life
 from survtree.curves.sample import CurveSample
 from survtree.curves.steps import Steps
 from survtree.curves.tail import Tail, fit_tail
 from survtree.curves.times import as_shares, as_time, as_times, as_window, unwrap
-from survtree.data.columns import as_weights
-from survtree.data.outcome import as_outcome
 
 
 class SurvivalCurve:
@@ -268,32 +266,7 @@ class SurvivalCurve:
         return np.where(usable & (until >= since), error, np.nan)
 
 
-def kaplan_meier(
-    y: object,
-    *,
-    sample_weight: object = None,
-    start: float | None = None,
-    min_at_risk: int = MIN_AT_RISK,
-) -> SurvivalCurve:
-    """The Kaplan-Meier curve of those who are event-free at `start`.
-
-    By default it starts at 0 or, with entry times, when `min_at_risk` are first at risk: an early
-    event among one or two people would otherwise sink the whole curve.
-
-    >>> import survtree as st
-    >>> curve = st.kaplan_meier(st.surv(time=[2, 4, 6, 8], event=[1, 0, 1, 1]))
-    >>> curve(5), curve.median(), curve.restricted_mean(7), curve.mean_residual_life()
-    (0.75, 6.0, 5.375, 5.75)
-    """
-    outcome = as_outcome(y)
-    counts = RiskTable.from_rows(outcome, as_weights(sample_weight, len(outcome)))
-    first = counts.first_time_with(whole_number("min_at_risk", min_at_risk, minimum=0))
-    if start is None:
-        return SurvivalCurve.from_counts(counts, first)
-    start, earliest = as_time(start, "start"), counts.first_time_with(0)
-    if not earliest <= start <= counts.time[-1]:
-        raise ValueError(
-            f"start must lie within follow-up, from {earliest:g} to {counts.time[-1]:g}, "
-            f"not at {start:g}"
-        )
-    return SurvivalCurve.from_counts(counts, start)
+def common_follow_up(curves: Iterable[SurvivalCurve]) -> float:
+    """The longest time for which all are followed. A curve without follow-up has no say."""
+    starts, ends = np.array([(curve.start, curve.last_follow_up) for curve in curves]).T
+    return float(min(ends[ends > starts], default=starts[0]))

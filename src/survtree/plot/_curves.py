@@ -11,6 +11,7 @@ from survtree._round_numbers import ticks
 from survtree._settings import whole_number
 from survtree._text import number, printable
 from survtree.curves import SurvivalCurve, SurvivalCurves
+from survtree.curves.curve import common_follow_up
 from survtree.curves.times import as_time, as_times
 from survtree.plot._panels import draw_line, draw_overlay, scale_x
 from survtree.plot._style import GRID, MUTED, axes, colours, literal_text, text_width, wrap
@@ -203,8 +204,7 @@ def _groups(
 
 def _horizon(groups: list[SurvivalCurve], tau: float | None) -> float:
     if tau is None:
-        followed = [curve.last_follow_up for curve in groups if curve.last_follow_up > curve.start]
-        return min(followed, default=groups[0].start)
+        return common_follow_up(groups)
     until = as_time(tau, "tau")
     if any(np.isnan(curve(until)) for curve in groups):
         raise ValueError(f"tau must lie within the follow-up of every curve, not at {until:g}")

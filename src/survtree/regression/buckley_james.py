@@ -1,21 +1,18 @@
 """Buckley and James's least squares for censored log times."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from survtree._arrays import sums_from
 from survtree._typing import Floats, Ints
-from survtree.curves import CurveSource, RiskTable, SurvivalCurve, SurvivalCurves
-from survtree.curves.sample import CurveSample
-from survtree.curves.steps import Steps
+from survtree.curves import RiskTable, SurvivalCurves
 from survtree.data.outcome import Outcome
-from survtree.regression.estimates import Estimate, gram, independent_columns, invert
+from survtree.regression.buckley_james_curves import StretchedCurves
+from survtree.regression.estimates import Estimate
 from survtree.regression.fitting import Fitter, Sample
 from survtree.regression.linear import LinearModel
-from survtree.regression.model_curves import first_equal_rows
+from survtree.regression.matrices import gram, independent_columns, invert
 
 # Two iterates are the same if their fitted log times differ by less, in root mean square.
 _SAME = 1e-6
@@ -153,77 +150,4 @@ class BuckleyJames(LinearModel[BuckleyJamesFitter]):
 
     def _curves(self, X: Any) -> SurvivalCurves:
         stretch = np.exp(np.clip(-self.predict(X), -300, 300))
-        return _StretchedCurves(self.residual_counts_, stretch, self.times_).sequence()
-
-
-@dataclass(frozen=True, eq=False)
-class _StretchedCurves:
-    """The Kaplan-Meier curve of time over predicted time, stretched for each row.
-
-    One that would end before the last follow-up of the training data is held level until then.
-    """
-
-    counts: RiskTable
-    stretch: Floats
-    times: Floats
-
-    @cached_property
-    def base(self) -> SurvivalCurve:
-        return SurvivalCurve.from_counts(self.counts)
-
-    @cached_property
-    def steps(self) -> Steps:
-        return Steps.from_counts(self.counts, 0.0)
-
-    def sequence(self) -> SurvivalCurves:
-        source = CurveSource(
-            self._curve,
-            self.times.copy,
-            survival=self._survival,
-            cumulative_hazard=self._cumulative_hazard,
-            restricted_mean=self._restricted_mean,
-            quantile=self._quantile,
-        )
-        return SurvivalCurves(source, first_equal_rows(self.stretch))
-
-    def _curve(self, row: int) -> SurvivalCurve:
-        return _StretchedCurve(self, float(self.stretch[row]))
-
-    def _unstretched(self, rows: Ints, times: Floats) -> Floats:
-        ratios = times / self.stretch[rows, None]
-        return np.where(times <= self.times[-1], np.minimum(ratios, self.steps.end), ratios)
-
-    def _survival(self, rows: Ints, times: Floats) -> Floats:
-        return self.steps.survival_at(self._unstretched(rows, times))
-
-    def _cumulative_hazard(self, rows: Ints, times: Floats) -> Floats:
-        return self.steps.read(self.steps.cumulative_hazard, 0.0, self._unstretched(rows, times))
-
-    def _quantile(self, rows: Ints, shares: Floats) -> Floats:
-        return np.outer(self.stretch[rows], self.steps.quantile(shares))
-
-    def _restricted_mean(self, rows: Ints, taus: Floats, start: float | None) -> Floats:
-        steps, stretch = self.steps, self.stretch[rows, None]
-        since = np.array([start or 0.0])
-
-        def area_after(times: Floats) -> Floats:
-            held = steps.last_survival * np.maximum(times - stretch * steps.end, 0)
-            return np.asarray(stretch * steps.area_after(times / stretch) - held)
-
-        alive = 1.0 if since == 0 else self._survival(rows, since)
-        known = (taus >= since) & ~np.isnan(self._survival(rows, taus)) & (alive > 0)
-        with np.errstate(all="ignore"):
-            return np.where(known, (area_after(since) - area_after(taus)) / alive, np.nan)
-
-
-class _StretchedCurve(SurvivalCurve):
-    def __init__(self, curves: _StretchedCurves, stretch: float) -> None:
-        base, last = curves.steps, float(curves.times[-1])
-        time = base.time * stretch
-        own = Steps(0.0, float(time[-1]), time, base.survival, base.cumulative_hazard)
-        super().__init__(own, extend=partial(replace, own, end=last) if own.end < last else None)
-        self._base, self._stretch = curves.base, stretch
-
-    @cached_property
-    def sample(self) -> CurveSample:
-        return replace(self._base.sample, time=self._own.time)
+        return StretchedCurves(self.residual_counts_, stretch, self.times_).sequence()

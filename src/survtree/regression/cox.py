@@ -12,10 +12,12 @@ from survtree._settings import one_of
 from survtree._typing import Floats, Ints
 from survtree.curves import RiskTable, SurvivalCurves
 from survtree.data.outcome import Outcome
+from survtree.regression.chi_square import ChiSquare, quadratic_test
 from survtree.regression.cox_curves import Breslow, CoxCurves
-from survtree.regression.estimates import ChiSquare, Estimate, quadratic_test, sandwich
+from survtree.regression.estimates import Estimate
 from survtree.regression.fitting import Sample
 from survtree.regression.linear import LikelihoodModel
+from survtree.regression.matrices import sandwich
 from survtree.regression.partial_likelihood import CoxFitter, PartialLikelihood, RiskSets
 
 _RESIDUALS = ("martingale", "deviance", "score", "dfbeta", "schoenfeld", "scaled-schoenfeld")

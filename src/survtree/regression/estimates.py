@@ -1,41 +1,18 @@
-"""What the linear models share in arithmetic: Newton's method, collinearity and tests."""
+"""A fit of a linear model, and Newton's method for one by maximum likelihood."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc
 
-from survtree._core import linear as kernel
-from survtree._typing import Bools, Floats, Ints
+from survtree._typing import Bools, Floats
+from survtree.regression.matrices import invert
 
-_BLOCK_ROWS = 4096
-# A column is collinear if the columns before it leave less than this share of its variance.
-_COLLINEAR = 1e-11
 # Twice the gain in log-likelihood that a further step promises.
 _SMALL_GAIN = 1e-9
 # After so short a step the likelihood need not be worked out again.
 _SMALL_STEP = 1e-8
 _MAX_HALVINGS = 40
-
-
-class CollinearityWarning(UserWarning):
-    """Some coefficients cannot be estimated, because their columns add nothing to the others."""
-
-
-@dataclass(frozen=True)
-class ChiSquare:
-    """A test statistic and its degrees of freedom."""
-
-    statistic: float
-    df: int
-
-    @property
-    def pvalue(self) -> float:
-        return float(chdtrc(self.df, max(self.statistic, 0))) if self.df else 1.0
-
-    def __repr__(self) -> str:
-        return f"ChiSquare(statistic={self.statistic:.6g}, df={self.df}, pvalue={self.pvalue:.4g})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,59 +75,3 @@ def _search_line(
             return point + step, there
         step = step / 2
     return None
-
-
-def invert(information: Floats) -> Floats:
-    """The inverse, with eigenvalues made positive so that a Newton step always goes uphill."""
-    size = np.sqrt(np.abs(information.diagonal())) + 1e-100
-    values, vectors = np.linalg.eigh(information / size / size[:, None])
-    vectors = vectors / size[:, None]
-    return np.asarray((vectors / np.maximum(np.abs(values), 1e-15)) @ vectors.T)
-
-
-def gram(matrix: Floats, weights: Floats) -> Floats:
-    """The weighted sum of the rows' outer products. Blocks keep rounding small and Ctrl-C quick."""
-    total = kernel.gram(matrix[:_BLOCK_ROWS], weights[:_BLOCK_ROWS])
-    for top in range(_BLOCK_ROWS, len(matrix), _BLOCK_ROWS):
-        total += kernel.gram(matrix[top : top + _BLOCK_ROWS], weights[top : top + _BLOCK_ROWS])
-    return total
-
-
-def independent_columns(spread: Floats) -> Ints:
-    """The columns that add to those before them. `spread` is their Gram matrix, of order 1."""
-    rest, kept = spread.copy(), []
-    for j in range(len(rest)):
-        if rest[j, j] > _COLLINEAR:
-            kept.append(j)
-            rest[j:, j:] -= np.outer(rest[j:, j] / rest[j, j], rest[j, j:])
-    return np.array(kept, dtype=int)
-
-
-def standardize(matrix: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Centres and scales in place, and returns the means and scales. A constant becomes 0."""
-    origin, total = matrix[0].copy(), weights.sum()
-    blocks = [slice(top, top + _BLOCK_ROWS) for top in range(0, len(matrix), _BLOCK_ROWS)]
-    mean, squares = np.zeros((2, len(origin)))
-    for rows in blocks:
-        matrix[rows] -= origin
-        mean += np.einsum("i,ij->j", weights[rows], matrix[rows]) / total
-    for rows in blocks:
-        matrix[rows] -= mean
-        squares += np.einsum("i,ij,ij->j", weights[rows], matrix[rows], matrix[rows])
-    scale = np.sqrt(squares / total)
-    # What differs only by rounding, such as 0.1 + 0.2 from 0.3, is constant. So is what differs
-    # only in rows of next to no weight.
-    scale[scale <= 1e-15 * np.abs(origin) + 1e-70] = np.inf
-    matrix *= 1 / scale
-    return origin + mean, scale
-
-
-def quadratic_test(values: Floats, covariance: Floats) -> ChiSquare:
-    return ChiSquare(float(values @ invert(covariance) @ values), len(values))
-
-
-def sandwich(covariance: Floats, scores: Floats, groups: Ints | None) -> Floats:
-    """The robust covariance, from each row's weighted contribution to the score."""
-    if groups is not None and scores.size:
-        scores = np.column_stack([np.bincount(groups, column) for column in scores.T])
-    return covariance @ gram(scores, np.ones(len(scores))) @ covariance

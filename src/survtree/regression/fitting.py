@@ -14,14 +14,9 @@ from survtree.data.columns import group_codes
 from survtree.data.outcome import Outcome
 from survtree.data.ranks import RankedOutcome
 from survtree.data.responses import training_outcome
-from survtree.regression.estimates import (
-    ChiSquare,
-    Estimate,
-    gram,
-    independent_columns,
-    quadratic_test,
-    standardize,
-)
+from survtree.regression.chi_square import ChiSquare, quadratic_test
+from survtree.regression.estimates import Estimate
+from survtree.regression.matrices import gram, independent_columns, standardize
 
 _BLOCK_ROWS = 2048
 

@@ -15,14 +15,11 @@ from survtree._model import Model, SurvivalMixin, restored_on_failure
 from survtree._settings import one_of, probability, whole_number
 from survtree._text import listing
 from survtree._typing import Bools, Floats, Ints
+from survtree.regression.chi_square import ChiSquare, quadratic_test
 from survtree.regression.design import Design, learn_design
-from survtree.regression.estimates import (
-    ChiSquare,
-    CollinearityWarning,
-    Estimate,
-    quadratic_test,
-)
+from survtree.regression.estimates import Estimate
 from survtree.regression.fitting import Fitter, Sample, Submodels
+from survtree.regression.matrices import CollinearityWarning
 from survtree.regression.stepwise import DIRECTIONS, Step, select_terms
 
 OwnFitter = TypeVar("OwnFitter", bound=Fitter)

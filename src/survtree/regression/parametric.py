@@ -10,9 +10,10 @@ from survtree._typing import Bools, Floats, Ints
 from survtree.curves import SurvivalCurves
 from survtree.curves.distributions import DISTRIBUTIONS
 from survtree.curves.hazards import follow_up
-from survtree.regression.estimates import Derivatives, Estimate, gram, maximize, sandwich
+from survtree.regression.estimates import Derivatives, Estimate, maximize
 from survtree.regression.fitting import Fitter, Sample
 from survtree.regression.linear import LikelihoodModel
+from survtree.regression.matrices import gram, sandwich
 from survtree.regression.parametric_curves import Lifetimes, SmoothCurves
 
 _SPELLINGS = {"log-normal": "lognormal", "loglogistic": "log-logistic"}

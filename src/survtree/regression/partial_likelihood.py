@@ -6,8 +6,9 @@ import numpy as np
 
 from survtree._core import linear as kernel
 from survtree._typing import Floats, Ints
-from survtree.regression.estimates import Derivatives, Estimate, gram, maximize
+from survtree.regression.estimates import Derivatives, Estimate, maximize
 from survtree.regression.fitting import Fitter, Sample
+from survtree.regression.matrices import gram
 
 
 class RiskSets:

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from survtree.regression.design import Term
-from survtree.regression.estimates import ChiSquare
+from survtree.regression.chi_square import ChiSquare
+from survtree.regression.terms import Term
 
 DIRECTIONS = ("forward", "backward", "both")
 

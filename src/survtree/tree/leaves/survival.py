@@ -9,7 +9,8 @@ import pandas as pd
 from survtree._intervals import normal_quantile
 from survtree._text import counted, number
 from survtree._typing import Floats, Ints
-from survtree.curves import NodeCurves, SurvivalCurves
+from survtree.curves import NodeCurves
+from survtree.curves.curve import common_follow_up
 from survtree.curves.times import as_time, as_times
 from survtree.data.outcome import Outcome
 from survtree.tree.structure import Tree
@@ -33,7 +34,7 @@ class SurvivalLeaves:
 
     def default_tau(self, nodes: Ints) -> float:
         """The longest time for which every one of the nodes is followed."""
-        return self._common_follow_up(self.counts.curves(nodes))
+        return common_follow_up(self.counts.curves(nodes))
 
     def summary(self, nodes: Ints, **options: Any) -> pd.DataFrame:
         table = self._summary(nodes, **options)
@@ -73,14 +74,9 @@ class SurvivalLeaves:
         is_whole = np.all((events % 1 == 0) & (events < 2**53))
         return events.astype(np.int64) if is_whole else events
 
-    def _common_follow_up(self, curves: SurvivalCurves) -> float:
-        ends = curves.last_follow_up
-        ends = ends[ends > self.counts.start]
-        return float(ends.min()) if len(ends) else self.counts.start
-
     def _summary(self, nodes: Ints, times: Any = None, tau: float | None = None) -> pd.DataFrame:
         curves = self.counts.curves(nodes)
-        tau = self._common_follow_up(curves) if tau is None else as_time(tau, "tau")
+        tau = common_follow_up(curves) if tau is None else as_time(tau, "tau")
         if tau < self.counts.start:
             raise ValueError(f"tau is {tau:g}, but the curves start at {self.counts.start:g}")
         mean = curves.restricted_mean(tau)
