@@ -24,9 +24,11 @@ from survtree.contrasts.first_stage import (
     fit_estimate,
     streams,
 )
-from survtree.contrasts.functionals import Functional, UndefinedSummaryWarning
 from survtree.contrasts.limits import normal_limits, percentile_limits
 from survtree.contrasts.second_stage import regress
+from survtree.curves import RiskTable
+from survtree.curves.counts import MIN_AT_RISK
+from survtree.curves.functionals import Functional
 from survtree.regression.design import Design, learn_design
 
 _TREE_NOTE = (
@@ -95,7 +97,7 @@ class FunctionalContrast(BaseEstimator):  # type: ignore[misc]
         if len(cohort.outcome) == 1:
             raise ValueError("a contrast needs more than 1 sample (row) to compare")
         check_model(self.model, cohort)
-        functional = Functional.of(self.functional, self.tau, self.q, self.start, cohort)
+        functional = self._functional(cohort)
         design, matrix = _learn_terms(cohort.X, self.terms)
         omit, key = self.undefined == "omit", random_key(self.random_state)
         stages = replicates.Stages(
@@ -194,6 +196,14 @@ class FunctionalContrast(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.string = tags.target_tags.required = True
         return tags
 
+    def _functional(self, cohort: Cohort) -> Functional:
+        tau, start = self.tau, self.start
+        if start is None and not callable(self.functional):
+            start = cohort.safe_start()
+        if tau is None and self.functional == "restricted_mean":
+            tau = _last_well_followed(cohort)
+        return Functional.of(self.functional, tau, self.q, start, "functional")
+
     @property
     def _heading(self) -> str:
         is_plain = self.second_stage_name_ == "least squares"
@@ -249,3 +259,14 @@ def _estimate(
         rows = rows[~undefined[rows]]
     weights = None if cohort.weights is None else cohort.weights[rows]
     return regress(matrix[rows], values[rows], weights, stages.second_stage), notes
+
+
+class UndefinedSummaryWarning(UserWarning):
+    """Rows were left out of a contrast because their curves do not give the summary."""
+
+
+def _last_well_followed(cohort: Cohort) -> float:
+    """The last time with ten rows at risk, so that every bootstrap sample reaches it."""
+    weights = None if cohort.weights is None else np.sign(cohort.weights)
+    counts = RiskTable.from_rows(cohort.outcome, weights)
+    return float(counts.time[counts.at_risk >= min(MIN_AT_RISK, counts.at_risk.max() / 2)][-1])

@@ -15,8 +15,8 @@ from survtree._typing import Floats, Ints
 from survtree._warnings import collected_warnings
 from survtree._wrappers import curves_of
 from survtree.contrasts.first_stage import Cohort, fit_model, streams, takes_groups, takes_weights
-from survtree.contrasts.functionals import Functional
 from survtree.contrasts.second_stage import regress
+from survtree.curves.functionals import Functional
 
 # Starting processes takes about two seconds, and each holds a copy of the data.
 _SECONDS_WORTH_PROCESSES, _MAX_ROWS_FOR_PROCESSES = 5.0, 100_000

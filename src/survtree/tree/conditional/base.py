@@ -56,11 +56,12 @@ class NodeTests:
 class IndependenceReport:
     """The tests of independence at one node.
 
-    Attributes:
-        predictors: A row for each predictor, indexed by name: `statistic`, `df`, `pvalue`,
-            `adjusted_pvalue`, and whether it `passes`. NaN for one that is constant in the node.
-        pvalue: The smallest adjusted p-value, which tests all predictors at once.
-        feature: The predictor of the split; None if there is no split.
+    Attributes
+    ----------
+    predictors : a row for each predictor, indexed by name: `statistic`, `df`, `pvalue`,
+        `adjusted_pvalue`, and whether it `passes`. NaN for one that is constant in the node.
+    pvalue : the smallest adjusted p-value, which tests all predictors at once.
+    feature : the predictor of the split; None if there is no split.
     """
 
     node: int

@@ -16,16 +16,17 @@ _EVIDENCE = ["importance", "importance_low", "importance_high", "oob_statistic",
 class NodeReport:
     """The evidence behind one node.
 
-    Attributes:
-        predictors: A row for each predictor, indexed by name: median relative `importance` with
-            its 5% and 95% quantiles, the mean `oob_statistic`, the `threshold` that applied to it,
-            and whether it `passes`. The figures are NaN for one that could not split the node.
-        relevance_threshold: The threshold of the split's predictor, or else of a newcomer.
-        relevant: Whether the split stands on its own, because its predictor passed.
-        feature: The predictor of the grown split, pruned or not; None if there is no split.
-        cut_points: That predictor's cut in each replicate. Infinity divides missing from present,
-            dates are days since 1970, and ordered labels their codes. Empty for a category.
-        surrogates: The next most important predictors, best first.
+    Attributes
+    ----------
+    predictors : a row for each predictor, indexed by name: median relative `importance` with
+        its 5% and 95% quantiles, the mean `oob_statistic`, the `threshold` that applied to it,
+        and whether it `passes`. The figures are NaN for one that could not split the node.
+    relevance_threshold : the threshold of the split's predictor, or else of a newcomer.
+    relevant : whether the split stands on its own, because its predictor passed.
+    feature : the predictor of the grown split, pruned or not; None if there is no split.
+    cut_points : that predictor's cut in each replicate. Infinity divides missing from present,
+        dates are days since 1970, and ordered labels their codes. Empty for a category.
+    surrogates : the next most important predictors, best first.
     """
 
     node: int

@@ -8,13 +8,14 @@ import pandas as pd
 from survtree._job import Job, running
 from survtree._typing import Seed
 from survtree.curves import SurvivalCurve
+from survtree.curves.functionals import Functional
 from survtree.data.predictors import learn_schema
 from survtree.data.ranks import RankedOutcome
 from survtree.data.responses import training_outcome
 from survtree.tree.leaves.survival import SurvivalLeaves
 from survtree.tree.models import SurvivalTreeModel
 from survtree.tree.resampling.base import ResamplingTree
-from survtree.tree.resampling.uncertainty import CutBootstrap, OutOfBagError, curve_summary
+from survtree.tree.resampling.uncertainty import CutBootstrap, OutOfBagError
 
 
 class NodeResamplingSurvivalTree(SurvivalTreeModel, ResamplingTree[SurvivalLeaves]):
@@ -23,24 +24,25 @@ class NodeResamplingSurvivalTree(SurvivalTreeModel, ResamplingTree[SurvivalLeave
     At each node, bootstrap replicates pick a cut for every predictor and score it out of bag.
     docs/resampling.md gives the method.
 
-    Args:
-        n_replicates: Bootstrap replicates at each node.
-        n_top_cuts: How many of a replicate's best cuts are averaged.
-        alpha: About the chance that a tree splits on pure noise.
-        relevance: "adjusted" derives the threshold for the mean out-of-bag statistic from `alpha`
-            and the size of the search. A number is that threshold.
-        lookahead: How many irrelevant levels to grow through, in search of a relevant one below.
-            None grows the whole tree.
-        pair_search: Whether an irrelevant node looks for two predictors that matter together.
-        statistic: "robust", or "thesis" for the statistic and cuts as published.
-        max_depth: The greatest depth of a leaf.
-        min_samples_leaf: The fewest rows in a leaf.
-        min_events_leaf: The fewest events in a leaf.
-        missing: "learn" sends missing values to the better side; "surrogate" asks other predictors.
-        categorical_features: Names or positions of more columns to split as categories.
-        random_state: The same seed gives the same tree on any number of threads.
-        n_jobs: Threads; by default, all that the process may use.
-        progress: Whether to show a bar; by default, after two seconds if someone can see it.
+    Parameters
+    ----------
+    n_replicates : bootstrap replicates at each node.
+    n_top_cuts : how many of a replicate's best cuts are averaged.
+    alpha : about the chance that a tree splits on pure noise.
+    relevance : "adjusted" derives the threshold for the mean out-of-bag statistic from `alpha`
+        and the size of the search. A number is that threshold.
+    lookahead : how many irrelevant levels to grow through, in search of a relevant one below.
+        None grows the whole tree.
+    pair_search : whether an irrelevant node looks for two predictors that matter together.
+    statistic : "robust", or "thesis" for the statistic and cuts as published.
+    max_depth : the greatest depth of a leaf.
+    min_samples_leaf : the fewest rows in a leaf.
+    min_events_leaf : the fewest events in a leaf.
+    missing : "learn" sends missing values to the better side; "surrogate" asks other predictors.
+    categorical_features : names or positions of more columns to split as categories.
+    random_state : the same seed gives the same tree on any number of threads.
+    n_jobs : threads; by default, all that the process may use.
+    progress : whether to show a bar; by default, after two seconds if someone can see it.
 
     >>> import survtree as st
     >>> X, y = st.datasets.load_gbsg()
@@ -115,19 +117,21 @@ class NodeResamplingSurvivalTree(SurvivalTreeModel, ResamplingTree[SurvivalLeave
         Each replicate draws every cut from its node's bootstrap distribution, resamples the
         training rows and refits the leaves. The tree's shape is taken as given.
 
-        Args:
-            summary: "restricted_mean" (to `tau`, by default as in `summary()`), "survival" (at
-                `tau`), "median", "quantile" (`q`), "mean_residual_life" (at `tau`, by default the
-                start), or a function of a curve.
-            training: The (X, y) of the fit, since a model keeps no rows.
-            groups: Of the training rows, as in `fit`.
+        Parameters
+        ----------
+        summary : "restricted_mean" (to `tau`, by default as in `summary()`), "survival" (at
+            `tau`), "median", "quantile" (`q`), "mean_residual_life" (at `tau`, by default the
+            start), or a function of a curve.
+        training : the (X, y) of the fit, since a model keeps no rows.
+        groups : of the training rows, as in `fit`.
 
-        Returns:
-            A row for each row of `X`: the mean `estimate` over the replicates, `lower`, `upper`,
-            and the share of replicates in which the summary is `undefined`. Where those would
-            fill a tail, the other three are NaN. A median or quantile that a replicate does not
-            reach counts as later than all others instead, so `lower` can stand without `upper`;
-            its `estimate` is the replicates' median.
+        Returns
+        -------
+        A row for each row of `X`: the mean `estimate` over the replicates, `lower`, `upper`,
+        and the share of replicates in which the summary is `undefined`. Where those would
+        fill a tail, the other three are NaN. A median or quantile that a replicate does not
+        reach counts as later than all others instead, so `lower` can stand without `upper`;
+        its `estimate` is the replicates' median.
 
         >>> import survtree as st
         >>> X, y = st.datasets.load_gbsg()
@@ -138,11 +142,15 @@ class NodeResamplingSurvivalTree(SurvivalTreeModel, ResamplingTree[SurvivalLeave
         matrix = self._encode(X)
         if summary == "restricted_mean" and tau is None:
             tau = self.leaves_.default_tau(self.tree_.leaves)
-        read = curve_summary(summary, tau, q)
+        if tau is not None and summary in ("median", "quantile"):
+            raise ValueError(
+                "tau belongs to 'restricted_mean', 'survival' and 'mean_residual_life'"
+            )
+        start = None if callable(summary) else self.leaves_.counts.start
+        functional = Functional.of(summary, tau, q, start, "summary")
         bootstrap = CutBootstrap.of(self, *training, groups, n_bootstrap, random_state)
         with running("Redrawing the cuts", self.n_jobs, self.progress) as job:
-            is_quantile = summary in ("median", "quantile")
-            table = bootstrap.intervals(matrix, read, level, job, is_quantile=is_quantile)
+            table = bootstrap.intervals(matrix, functional, summary, level, job)
         if summary == "mean_residual_life":
             # Whether follow-up is long enough is asked of the tree itself, not of each replicate.
             leaves = self.tree_.apply(matrix, Job())

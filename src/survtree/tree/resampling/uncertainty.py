@@ -1,8 +1,8 @@
 """Prediction with uncertain cut-points: the tree's shape, with its cuts and leaves drawn anew."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,18 +10,16 @@ import pandas as pd
 from survtree._arrays import bootstrap_counts_with
 from survtree._job import Job
 from survtree._limits import MAX_RESAMPLES
-from survtree._settings import one_of, probability, random_key, whole_number
+from survtree._settings import probability, random_key, whole_number
 from survtree._typing import Floats, Ints, Seed
-from survtree.curves import NodeCurves, SurvivalCurve, concordance_index
-from survtree.curves.times import as_time
+from survtree.curves import NodeCurves, concordance_index
+from survtree.curves.functionals import Functional
 from survtree.data.columns import group_codes
 from survtree.data.outcome import Outcome
 from survtree.data.responses import training_outcome
 from survtree.tree.resampling.base import ResamplingTree
 from survtree.tree.resampling.diagnostics import Diagnostics
 from survtree.tree.structure import Tree
-
-Summary: TypeAlias = Callable[[SurvivalCurve], float]
 
 _BLOCK_CELLS = 2**23
 
@@ -33,28 +31,6 @@ class OutOfBagError:
     error: float
     concordance: float
     risk: Floats
-
-
-def curve_summary(summary: str | Summary, tau: float | None, q: float | None) -> Summary:
-    if q is not None and summary != "quantile":
-        raise ValueError("q belongs to summary='quantile'")
-    if tau is not None and (callable(summary) or summary in ("median", "quantile")):
-        raise ValueError("tau belongs to 'restricted_mean', 'survival' and 'mean_residual_life'")
-    if callable(summary):
-        return summary
-    at = None if tau is None else as_time(tau, "tau")
-    share = probability("q", 0.5 if q is None else q)
-    if summary == "survival" and at is None:
-        raise ValueError("summary='survival' needs tau, the time at which to read it")
-    named: dict[str, Summary] = {
-        "restricted_mean": lambda curve: curve.restricted_mean(at or 0),
-        "survival": lambda curve: curve(at or 0),
-        "median": SurvivalCurve.median,
-        "quantile": lambda curve: curve.quantile(share),
-        "mean_residual_life": lambda curve: float(curve.residual_life(at).unchecked),
-    }
-    one_of("summary", summary, named)
-    return named[summary]
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,14 +62,16 @@ class CutBootstrap:
         )
 
     def intervals(
-        self, matrix: Floats, summary: Summary, level: float, job: Job, *, is_quantile: bool
+        self, matrix: Floats, functional: Functional, function: Any, level: float, job: Job
     ) -> pd.DataFrame:
-        limits = _quantile_limits if is_quantile else _limits
+        limits = _quantile_limits if functional.name == "quantile" else _limits
         tail = (1 - probability("level", level)) / 2
         replicates = []
         for tree, counts, _, _ in self._replicates(job):
             values = np.full(len(tree), np.nan)
-            values[tree.leaves] = [summary(counts.curve(leaf)) for leaf in tree.leaves]
+            values[tree.leaves] = functional.values(
+                counts.curves(tree.leaves), function, guess=True
+            )
             replicates.append((tree, values))
         height = max(1, _BLOCK_CELLS // self.n_bootstrap)
         blocks = [

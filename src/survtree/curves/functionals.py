@@ -1,4 +1,4 @@
-"""The summary of a curve that a contrast is about."""
+"""One number from each curve: what a contrast, or an interval of prediction, is about."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,22 +7,16 @@ import numpy as np
 
 from survtree._settings import one_of, probability
 from survtree._typing import Bools, Floats
-from survtree.contrasts.first_stage import Cohort
-from survtree.curves import RiskTable, SurvivalCurve, SurvivalCurves
-from survtree.curves.counts import MIN_AT_RISK
+from survtree.curves import SurvivalCurve, SurvivalCurves
 from survtree.curves.times import as_time
 
-_NAMES = ("restricted_mean", "quantile", "survival", "mean_residual_life")
+_NAMES = ("restricted_mean", "median", "quantile", "survival", "mean_residual_life")
 _ADVICE = {
     "restricted_mean": "choose a tau within follow-up",
     "survival": "choose a tau within follow-up",
     "quantile": "lower q, give a tau at which to cap the quantile, or use 'restricted_mean'",
     "mean_residual_life": "use 'restricted_mean', which needs nothing beyond follow-up",
 }
-
-
-class UndefinedSummaryWarning(UserWarning):
-    """Rows were left out of a contrast because their curves do not give the summary."""
 
 
 @dataclass(frozen=True)
@@ -35,19 +29,19 @@ class Functional:
     start: float
 
     @classmethod
-    def of(cls, functional: Any, tau: Any, q: Any, start: Any, cohort: Cohort) -> "Functional":
+    def of(cls, functional: Any, tau: Any, q: Any, start: Any, setting: str) -> "Functional":
+        """`functional` is a name or a function, given as `setting`. A `start` of None is 0."""
         if callable(functional):
-            if any(setting is not None for setting in (tau, q, start)):
-                raise ValueError("a callable functional takes no tau, q or start")
+            if any(given is not None for given in (tau, q, start)):
+                raise ValueError(f"a callable {setting} takes no tau, q or start")
             return cls(None, None, None, 0.0)
-        one_of("functional", functional, _NAMES)
+        one_of(setting, functional, _NAMES)
         if q is not None and functional != "quantile":
-            raise ValueError(f"q belongs to functional='quantile', not to {functional!r}")
-        if tau is None and functional == "survival":
-            raise ValueError("functional='survival' needs tau, the time at which to read it")
-        since = cohort.safe_start() if start is None else as_time(start, "start")
-        if tau is None and functional == "restricted_mean":
-            tau = _last_well_followed(cohort)
+            raise ValueError(f"q belongs to {setting}='quantile', not to {functional!r}")
+        if tau is None and functional in ("survival", "restricted_mean"):
+            raise ValueError(f"{setting}={functional!r} needs tau, the time at which to read it")
+        functional = "quantile" if functional == "median" else functional
+        since = 0.0 if start is None else as_time(start, "start")
         until = None if tau is None else as_time(tau, "tau")
         if since < 0 or not np.isfinite([since, until or 0]).all():
             raise ValueError("tau and start must be finite, and not negative")
@@ -71,8 +65,11 @@ class Functional:
                 return what + ("" if self.tau is None else f", capped at {self.tau:,g}") + given
         return "summary of the curve"
 
-    def values(self, curves: SurvivalCurves, function: Any) -> Floats:
-        """One for each curve, and NaN where it is undefined."""
+    def values(self, curves: SurvivalCurves, function: Any, *, guess: bool = False) -> Floats:
+        """One for each curve, and NaN where it is undefined.
+
+        With `guess`, mean residual life is given however short the follow-up.
+        """
         tau, start = self.tau or 0.0, self.start
         match self.name:
             case "restricted_mean":
@@ -81,7 +78,8 @@ class Functional:
                 with np.errstate(all="ignore"):
                     values = curves(tau) / (curves(start) if start else 1.0)
             case "mean_residual_life":
-                values = curves.residual_life(self._life_time).estimate
+                life = curves.residual_life(self._life_time)
+                values = life.unchecked if guess else life.estimate
             case "quantile":
                 values = self._quantiles(curves)
             case _:
@@ -146,15 +144,8 @@ class Functional:
         return float(curve.quantile(1 - (1 - (self.q or 0)) * alive)) if alive > 0 else np.nan
 
 
-def _last_well_followed(cohort: Cohort) -> float:
-    """The last time with ten rows at risk, so that every bootstrap sample reaches it."""
-    weights = None if cohort.weights is None else np.sign(cohort.weights)
-    counts = RiskTable.from_rows(cohort.outcome, weights)
-    return float(counts.time[counts.at_risk >= min(MIN_AT_RISK, counts.at_risk.max() / 2)][-1])
-
-
 def _one_number(value: Any) -> float:
     array = np.asarray(np.nan if value is None else value)
     if array.size != 1 or array.dtype.kind not in "biuf":
-        raise TypeError(f"the functional must give one number for a curve, not {value!r}")
+        raise TypeError(f"the function must give one number for a curve, not {value!r}")
     return float(array.item())
