@@ -1,18 +1,27 @@
-"""Collects the warnings of one thread.
+"""Warnings that point at the user's line, and a collector of one thread's warnings.
 
 `warnings.catch_warnings` swaps global state. Two threads that use it at once take each other's
 warnings, and can leave every later warning of the process silenced.
 """
 
+import sys
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from traceback import walk_stack
 from typing import Any
 
 _lock = threading.Lock()
 # By thread: a list for each block that it is in, the innermost last.
 _open_blocks: dict[int, list[list[warnings.WarningMessage]]] = {}
+
+
+def warn(message: str | Warning, category: type[Warning] = UserWarning) -> None:
+    """From the line that called the package, however many of its functions lie between."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe()))
+    own = [depth for depth, name in enumerate(modules) if name.startswith("survtree.")]
+    warnings.warn(message, category, stacklevel=own[-1] + 2)
 
 
 class _MatchesWhileCollecting(type):

@@ -3,13 +3,13 @@
 import ast
 import difflib
 import inspect
-import warnings
 from argparse import Namespace
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 import survtree
+from survtree._warnings import warn
 from survtree.cli.files import check_outputs, read_data, wants_progress
 from survtree.cli.methods import estimator_name
 from survtree.cli.report import check_report, deliver
@@ -72,7 +72,7 @@ def _predictor_names(args: Namespace, sheet: Sheet) -> list[str]:
         return names
     left_out = {"", *roles, *map(sheet.find, args.drop)}
     if not sheet.names[0] and sheet.frame[0].notna().any():
-        warnings.warn("the first column has no name, and is left out as row names", stacklevel=1)
+        warn("the first column has no name, and is left out as row names")
     names = [name for name in sheet.names if name not in left_out]
     if not names:
         raise ValueError(f"{sheet.file} has no column left to be a predictor")

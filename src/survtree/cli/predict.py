@@ -4,7 +4,6 @@ import csv
 import inspect
 import io
 import sys
-import warnings
 from argparse import Namespace
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from survtree._files import replacing
+from survtree._warnings import warn
 from survtree.cli.files import check_outputs, read_data
 from survtree.data.encoding import Column
 from survtree.data.files.kinds import read_dates, read_labels, read_numbers
@@ -38,7 +38,7 @@ def run(args: Namespace) -> None:
         predictions = pd.DataFrame(_predictions(model, X, args))
     if not args.id and sheet.frame.index[-1] - sheet.frame.index[0] >= len(sheet):
         message = "not every line of DATA is a row, so match the output by --id, not by position"
-        warnings.warn(message, stacklevel=1)
+        warn(message)
     table = pd.concat([*(sheet.cells(name) for name in args.id), predictions], axis=1)
     if args.output is not None:
         with replacing(args.output) as draft:
@@ -103,7 +103,7 @@ def _survival(model: Any, X: pd.DataFrame, times: list[float], time_left: bool) 
         unknown = [f"{time:g}" for j, time in enumerate(times) if np.isnan(survival[:, j]).any()]
         if unknown:
             message = f"--times {','.join(unknown)} lies outside follow-up, so cells are empty"
-            warnings.warn(message, stacklevel=1)
+            warn(message)
     if time_left or isinstance(model, TreeModel):
         columns |= {"median": curves.median(), "mean_residual_life": curves.mean_residual_life()}
     if isinstance(model, TreeModel):

@@ -1,6 +1,5 @@
 """Bagging of any survival model."""
 
-import warnings
 from functools import partial
 from typing import Any
 
@@ -15,7 +14,7 @@ from survtree._limits import MAX_RESAMPLES
 from survtree._model import Model, SurvivalMixin, restored_on_failure
 from survtree._settings import random_key, whole_number
 from survtree._typing import Floats, Seed
-from survtree._warnings import collected_warnings
+from survtree._warnings import collected_warnings, warn
 from survtree._wrappers import curves_of
 from survtree.contrasts.bagged_curves import BaggedCurves
 from survtree.contrasts.first_stage import Cohort, check_model, fit_model, streams, takes_weights
@@ -69,7 +68,7 @@ class BaggedSurvivalModel(SurvivalMixin, Model):
         # Any one sample may lack a rare level. What most of them warn of is in the data.
         if len(warned := [caught for _, caught in members if caught]) > count / 2:
             message = f"{len(warned)} of {count} members warned: {warned[0]}"
-            warnings.warn(message, type(warned[0]), stacklevel=2)
+            warn(message, type(warned[0]))
         return self
 
     @property
@@ -108,7 +107,7 @@ class BaggedSurvivalModel(SurvivalMixin, Model):
                 answers.append(question(model))
             warned += caught[:1]
         if len(warned) == len(answers):
-            warnings.warn(warned[0].message, stacklevel=3)
+            warn(warned[0].message)
         return answers
 
 

@@ -1,6 +1,5 @@
 """Two-stage contrasts of a summary of survival curves (Rudser, LeBlanc and Emerson 2008)."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from survtree._model import restored_on_failure
 from survtree._settings import one_of, probability, random_key, whole_number
 from survtree._text import listing, number, printable
 from survtree._typing import Floats, Seed
+from survtree._warnings import warn
 from survtree._wrappers import curves_of, last_step
 from survtree.contrasts import replicates
 from survtree.contrasts.first_stage import (
@@ -255,7 +255,7 @@ def _estimate(
         if not stages.omit or undefined[rows].all():
             raise ValueError(problem)
         notes.append(f"{undefined.sum():,} rows are left out, and the rest are no random sample")
-        warnings.warn(f"{notes[0]}: {problem}", UndefinedSummaryWarning, stacklevel=3)
+        warn(f"{notes[0]}: {problem}", UndefinedSummaryWarning)
         rows = rows[~undefined[rows]]
     weights = None if cohort.weights is None else cohort.weights[rows]
     return regress(matrix[rows], values[rows], weights, stages.second_stage), notes

@@ -1,6 +1,5 @@
 """The bootstrap of both stages of a contrast."""
 
-import warnings
 from dataclasses import dataclass
 from functools import partial
 from time import perf_counter
@@ -12,7 +11,7 @@ from survtree._arrays import bootstrap_counts
 from survtree._batches import run_batches
 from survtree._job import Job
 from survtree._typing import Floats, Ints
-from survtree._warnings import collected_warnings
+from survtree._warnings import collected_warnings, warn
 from survtree._wrappers import curves_of
 from survtree.contrasts.first_stage import Cohort, fit_model, streams, takes_groups, takes_weights
 from survtree.contrasts.second_stage import regress
@@ -136,7 +135,7 @@ def report(replicates: list[Replicate], names: tuple[str, ...]) -> list[str]:
             "gave the nearest value that they allow, so the limits may be too narrow"
         )
     if notes:
-        warnings.warn(". ".join(notes), BootstrapWarning, stacklevel=3)
+        warn(". ".join(notes), BootstrapWarning)
     if warned := [one.problem for one in replicates if one.coef is not None and one.problem]:
         notes.append(f"In {len(warned)} of {count} replicates a stage warned ({warned[0]})")
     return notes

@@ -1,6 +1,5 @@
 """Mean residual life by any method, and the reasons for not giving it."""
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from survtree._core import residual_life as kernel
 from survtree._job import Job
 from survtree._typing import Floats
+from survtree._warnings import warn
 from survtree.curves.estimator import Estimator
 from survtree.curves.sample import CurveSample
 
@@ -43,18 +43,17 @@ class ResidualLife:
     unchecked: Floats
 
     def warn_if_withheld(self) -> None:
-        warn_if_withheld(self.reason, stacklevel=4)
+        warn_if_withheld(self.reason)
 
 
-def warn_if_withheld(reason: NDArray[Any], stacklevel: int = 3) -> None:
+def warn_if_withheld(reason: NDArray[Any]) -> None:
     withheld = np.count_nonzero((reason == SHORT_FOLLOW_UP) | (reason == FEW_EVENTS))
     if withheld:
-        warnings.warn(
+        warn(
             f"mean residual life is NaN for {withheld:,} of {reason.size:,} values: follow-up is "
             "too short, or has too few events, to tell how long the survivors go on. Use the "
             "restricted mean, restricted_mean(tau), which needs nothing beyond follow-up",
             ShortFollowUpWarning,
-            stacklevel=stacklevel,
         )
 
 

@@ -94,7 +94,7 @@ def _table(
     start = max(curve.start for curve in curves)
     at: Floats = as_times(start if times is None else times).ravel()
     band = residual_life_band([curve.sample for curve in curves], estimator, at, plan)
-    warn_if_withheld(band.reason, stacklevel=4)
+    warn_if_withheld(band.reason)
     columns = {
         "time": at,
         "estimate": band.estimate,

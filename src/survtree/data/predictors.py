@@ -1,6 +1,5 @@
 """A model's predictors, and the matrix of numbers that it sees of a table."""
 
-import warnings
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 
 from survtree._text import counted, listing
 from survtree._typing import Floats, Ints
+from survtree._warnings import warn
 from survtree.data.checks import require_finite
 from survtree.data.encoding import Column, encode_column, learn_column
 from survtree.data.tables import Table, as_levels, as_table
@@ -41,7 +41,7 @@ class Schema:
             f"or one of {listing(names)}"
         )
 
-    def encode(self, X: Any, *, warn: bool = True) -> Floats:
+    def encode(self, X: Any, *, warns: bool = True) -> Floats:
         """New rows in the training data's codes. Warns once of unseen labels and new gaps."""
         table = as_table(X)
         positions = self._positions(table)
@@ -60,8 +60,8 @@ class Schema:
                 count = np.count_nonzero(as_levels(table.column(positions[j])).codes < 0)
             if count and not column.has_missing:
                 notes.append(f"{column.name!r} is missing in {counted(count, 'row')}")
-        if notes and warn:
-            warnings.warn(f"Not seen in training: {'; '.join(notes)}.", stacklevel=4)
+        if notes and warns:
+            warn(f"Not seen in training: {'; '.join(notes)}.")
         return matrix
 
     def _positions(self, table: Table) -> list[int]:

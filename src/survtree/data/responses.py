@@ -1,12 +1,12 @@
 """What a model is fitted to, checked against its rows: an outcome, numbers or classes."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
 from survtree._limits import MAX_CLASSES, require_at_most, require_moderate
 from survtree._typing import Floats, Ints
+from survtree._warnings import warn
 from survtree.data.checks import refuse, require_finite
 from survtree.data.columns import as_groups, as_numbers, as_weights, require_given
 from survtree.data.outcome import Outcome, as_outcome, require_events
@@ -63,5 +63,5 @@ def as_target(y: Any, n_rows: int | None) -> Values:
         from sklearn.exceptions import DataConversionWarning  # Late: it is slow to import.
 
         message = "A column-vector y was passed when a 1d array was expected: its column is used"
-        warnings.warn(message, DataConversionWarning, stacklevel=4)
+        warn(message, DataConversionWarning)
     return vector

@@ -1,7 +1,6 @@
 """Predictions, error and importance from the trees that have not seen a row."""
 
 import math
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 
 from survtree._job import Job
 from survtree._typing import Floats, Ints
+from survtree._warnings import warn
 from survtree.forest.bags import Bags
 from survtree.forest.packed import Ballot, Noise, PackedForest
 from survtree.forest.responses import Assessment, Response, for_importance
@@ -77,10 +77,9 @@ class Examination:
             assessment = self._assess(self.response, prediction)
             errors.append(assessment.error)
         if unseen := count_without_voters(self.voters, len(self.matrix)):
-            warnings.warn(
+            warn(
                 f"{unseen:,} of {len(self.matrix):,} rows are in every tree's bag, so their "
-                "out-of-bag prediction is NaN and the score leaves them out: grow more trees",
-                stacklevel=4,
+                "out-of-bag prediction is NaN and the score leaves them out: grow more trees"
             )
         name = self.response.error_name
         return OutOfBag(prediction, assessment.score, n_trees, np.array(errors), name)

@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from survtree import __version__
 from survtree._files import replacing
+from survtree._warnings import warn
 from survtree.persistence.classes import is_state_class
 from survtree.persistence.state import FORMAT, Packer, Unpacker, check_format
 
@@ -49,7 +49,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     }
     if packer.holds_training_rows:
         message = "this model is made of its training rows: guard the file as you guard the data"
-        warnings.warn(message, stacklevel=2)
+        warn(message)
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         _write(archive, _MANIFEST, json.dumps(manifest, allow_nan=False).encode())
         for index, array in enumerate(packer.attachments):

@@ -57,7 +57,7 @@ class Design:
 
     def encode(self, X: Any) -> tuple[Floats, Ints]:
         """The design matrix, which may be the caller's own array, and each row's stratum."""
-        encoded = self.schema.encode(X, warn=False)  # What a tree warns of is an error here.
+        encoded = self.schema.encode(X, warns=False)  # What a tree warns of is an error here.
         values = _Values(self.schema, encoded, self.learned, learn=False)
         return self._matrix(values), self._strata(values)
 

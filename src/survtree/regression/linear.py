@@ -1,6 +1,5 @@
 """What the Cox, parametric and Buckley-James models share: terms, selection, tests and tables."""
 
-import warnings
 from abc import abstractmethod
 from typing import Any, Generic, TypeVar
 
@@ -15,6 +14,7 @@ from survtree._model import Model, SurvivalMixin, restored_on_failure
 from survtree._settings import one_of, probability, whole_number
 from survtree._text import listing
 from survtree._typing import Bools, Floats, Ints
+from survtree._warnings import warn
 from survtree.regression.chi_square import ChiSquare, quadratic_test
 from survtree.regression.design import Design, learn_design
 from survtree.regression.estimates import Estimate
@@ -106,15 +106,14 @@ class LinearModel(SurvivalMixin, Model, Generic[OwnFitter]):
     def _warn_of_trouble(self, columns: Ints, estimate: Estimate) -> None:
         names = np.array(self.coef_names_, dtype=object)
         if len(collinear := names[np.isnan(self.coef_)]):
-            warnings.warn(
+            warn(
                 f"no coefficient can be estimated for {listing(collinear)}: constant, or "
                 "collinear with earlier columns. It is NaN in coef_, and 0 in predictions",
                 CollinearityWarning,
-                stacklevel=4,
             )
         if not self.converged_:
             moving = names[columns][estimate.unsettled[: len(columns)]]
-            warnings.warn(self._why_unsettled(moving, estimate), ConvergenceWarning, stacklevel=4)
+            warn(self._why_unsettled(moving, estimate), ConvergenceWarning)
 
     def _why_unsettled(self, moving: Any, estimate: Estimate) -> str:
         if not estimate.converged and estimate.n_iter == self.max_iter:

@@ -1,12 +1,12 @@
 """A file's event column."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 
 from survtree._text import listing
 from survtree._typing import Bools
+from survtree._warnings import warn
 from survtree.data.checks import refuse
 from survtree.data.files.kinds import Cells, meaning_of
 from survtree.data.files.source import FileOptions
@@ -46,4 +46,4 @@ def _check_censoring_codes(words: Words, meanings: list[str | float], is_event: 
     censored = [i for i in np.argsort(words.counts, kind="stable") if not is_event[i]]
     if len({meanings[i] for i in censored}) > 1:
         codes = listing([words.distinct[i] for i in censored])
-        warnings.warn(f"in column {words.name!r}, {codes} all count as censored", stacklevel=1)
+        warn(f"in column {words.name!r}, {codes} all count as censored")

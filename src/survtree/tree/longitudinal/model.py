@@ -1,6 +1,5 @@
 """GUIDE's tree of trajectories."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +9,7 @@ from survtree._job import Job
 from survtree._model import restored_on_failure
 from survtree._settings import not_negative, one_of, whole_number
 from survtree._typing import Floats, Ints, Seed
+from survtree._warnings import warn
 from survtree.data.predictors import learn_schema
 from survtree.tree.growth import Plan
 from survtree.tree.guide.base import GuideTree
@@ -215,8 +215,7 @@ class LongitudinalTree(GuideTree[MeanCurves]):
         start, end = self.leaves_.spline.start, self.leaves_.spline.end
         slack = _SLACK * (end - start)
         if np.any((times < start - slack) | (times > end + slack)):
-            warnings.warn(
+            warn(
                 f"some times lie outside those of the training data, {start:.15g} to {end:.15g}: "
-                "the curves are held level there",
-                stacklevel=3,
+                "the curves are held level there"
             )
