@@ -78,8 +78,8 @@ class SurvivalCurve:
 
     @property
     def size_in_steps(self) -> int:
-        """Roughly the memory that the curve takes, for caches."""
-        return 100 + len(self._own.time)
+        """Roughly the memory that the curve takes, for caches. It grows once the curve borrows."""
+        return 100 + len(vars(self).get("_steps", self._own).time)
 
     @property
     def borrowed(self) -> Floats:

@@ -51,8 +51,7 @@ class SurvivalCurves:
     def __init__(self, source: CurveSource, keys: Ints) -> None:
         self.source = source
         self.keys_of_rows = np.asarray(keys)
-        self._kept: dict[int, SurvivalCurve] = {}
-        self._kept_steps = 0
+        self._curve = _KeptCurves(source.curve)
 
     @classmethod
     def of(cls, curves: list[SurvivalCurve]) -> "SurvivalCurves":
@@ -210,14 +209,34 @@ class SurvivalCurves:
         keys, rows = self._distinct
         return fast(keys, times.ravel()).reshape(len(keys), *times.shape)[rows]
 
-    def _curve(self, key: int) -> SurvivalCurve:
-        if key in self._kept:
-            return self._kept[key]
-        curve = self.source.curve(key)
-        if self._kept_steps < _KEPT_STEPS:
-            self._kept[key] = curve
-            self._kept_steps += curve.size_in_steps
+
+class _KeptCurves:
+    """Makes curves, and keeps the first ones while there is room.
+
+    A curve can grow when it is read, so it is weighed when the next one is asked for.
+    """
+
+    def __init__(self, make: Callable[[int], SurvivalCurve]) -> None:
+        self._make = make
+        self._kept: dict[int, tuple[SurvivalCurve, int]] = {}
+        self._room = _KEPT_STEPS
+        self._latest: tuple[int, SurvivalCurve] | None = None
+
+    def __call__(self, key: int) -> SurvivalCurve:
+        if (latest := self._latest) is not None:
+            if latest[0] == key:
+                return latest[1]
+            self._weigh(*latest)
+        kept = self._kept.get(key)
+        curve = self._make(key) if kept is None else kept[0]
+        self._latest = key, curve
         return curve
+
+    def _weigh(self, key: int, curve: SurvivalCurve) -> None:
+        self._room += self._kept.pop(key, (curve, 0))[1]
+        if self._room > 0:
+            self._kept[key] = curve, curve.size_in_steps
+            self._room -= curve.size_in_steps
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from survtree._intervals import normal_quantile
 from survtree._text import counted, number
 from survtree._typing import Floats, Ints
 from survtree.curves import NodeCurves
-from survtree.curves.curve import common_follow_up
+from survtree.curves.curve import SurvivalCurve, common_follow_up
 from survtree.curves.times import as_time, as_times
 from survtree.data.outcome import Outcome
 from survtree.tree.structure import Tree
@@ -75,32 +75,36 @@ class SurvivalLeaves:
         return events.astype(np.int64) if is_whole else events
 
     def _summary(self, nodes: Ints, times: Any = None, tau: float | None = None) -> pd.DataFrame:
-        curves = self.counts.curves(nodes)
+        curves, start = self.counts.curves(nodes), self.counts.start
         tau = common_follow_up(curves) if tau is None else as_time(tau, "tau")
-        if tau < self.counts.start:
-            raise ValueError(f"tau is {tau:g}, but the curves start at {self.counts.start:g}")
-        mean = curves.restricted_mean(tau)
-        margin = normal_quantile(0.95) * curves.restricted_mean_standard_error(tau)
-        mean_limits = np.clip([mean - margin, mean + margin], 0, tau - self.counts.start)
-        median_borrowed = curves.map(
-            lambda curve: not np.isnan(median := curve.median()) and curve.is_borrowed(median)
-        )
-        residual = curves.residual_life()
-        columns = {
-            "events": self._events(nodes),
-            "risk": self.counts.risk[nodes],
-            "start": self.counts.start,
-            **_estimate("median", curves.median(), curves.quantile_interval(), median_borrowed),
-            "tau": tau,
-            **_estimate("restricted_mean", mean, mean_limits, curves.is_borrowed(tau)),
-            "mean_residual_life": residual.estimate,
-            "tail_share": residual.tail_share,
-            "note": residual.reason,
-        }
-        for time in _asked_times(times):
-            limits, borrowed = curves.confidence_interval(time), curves.is_borrowed(time)
-            columns |= _estimate(_survival_column(time), curves(time), limits, borrowed)
-        return pd.DataFrame(columns)
+        if tau < start:
+            raise ValueError(f"tau is {tau:g}, but the curves start at {start:g}")
+        # All of one curve's figures at once, since borrowed stretches can be too long to keep.
+        asked = _asked_times(times)
+        table = pd.DataFrame([_figures(curve, asked, tau) for curve in curves])
+        table.insert(0, "events", self._events(nodes))
+        table.insert(1, "risk", self.counts.risk[nodes])
+        return table
+
+
+def _figures(curve: SurvivalCurve, times: list[float], tau: float) -> dict[str, Any]:
+    mean, median, residual = curve.restricted_mean(tau), curve.median(), curve.residual_life()
+    margin = normal_quantile(0.95) * curve.restricted_mean_standard_error(tau)
+    mean_limits = np.clip([mean - margin, mean + margin], 0, tau - curve.start)
+    median_borrowed = not np.isnan(median) and curve.is_borrowed(median)
+    figures = {
+        "start": curve.start,
+        **_estimate("median", median, curve.quantile_interval(), median_borrowed),
+        "tau": tau,
+        **_estimate("restricted_mean", mean, mean_limits, curve.is_borrowed(tau)),
+        "mean_residual_life": residual.estimate.item(),
+        "tail_share": residual.tail_share.item(),
+        "note": residual.reason.item(),
+    }
+    for time in times:
+        limits, borrowed = curve.confidence_interval(time), curve.is_borrowed(time)
+        figures |= _estimate(_survival_column(time), curve(time), limits, borrowed)
+    return figures
 
 
 def _asked_times(times: Any) -> list[float]:
@@ -111,7 +115,7 @@ def _survival_column(time: float) -> str:
     return f"survival_{time:.15g}"
 
 
-def _estimate(name: str, value: Floats, limits: Any, borrowed: Any) -> dict[str, Any]:
+def _estimate(name: str, value: float, limits: Any, borrowed: Any) -> dict[str, Any]:
     lower, upper = limits
     return {
         name: value,
