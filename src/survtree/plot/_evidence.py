@@ -27,7 +27,7 @@ from survtree.plot._style import (
 )
 from survtree.report.view.evidence import Evidence, Measure, node_evidence
 from survtree.tree.base import TreeModel, fitted_tree
-from survtree.tree.conditions import branch_condition
+from survtree.tree.conditions import Wording
 
 _KEY: dict[str, Any] = {"frameon": False, "fontsize": "small"}
 
@@ -84,7 +84,7 @@ def cut_points(model: Any, node: int = 0, *, ax: Axes | None = None) -> Axes:
     edges, counts = histogram(cuts, 30)
     ax.bar(edges[:-1], counts, np.diff(edges), align="edge", color=COLOURS[0], edgecolor="white")
     if np.isfinite(rule.threshold):
-        chosen = printable(str(branch_condition(model.tree_, model.schema_, node + 1)))
+        chosen = printable(str(Wording(model.tree_, model.schema_).branch(node + 1)))
         line = ax.axvline(rule.threshold, color=INK, linestyle="--", linewidth=1)
         text = wrap("Chosen: " + chosen.replace("<=", "≤"), 2.8, 9, max_lines=2)
         ax.legend([line], ["\n".join(text)], loc="lower left", bbox_to_anchor=(0, 1), **_KEY)

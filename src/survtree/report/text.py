@@ -4,7 +4,7 @@ from typing import Any
 
 from survtree._text import counted, printable
 from survtree.tree.base import TreeModel, fitted_tree
-from survtree.tree.conditions import branch_condition, node_rules
+from survtree.tree.conditions import Wording
 
 # Deeper nodes state their depth, or a chain-shaped tree would be nothing but indentation.
 _MAX_INDENTED_DEPTH = 30
@@ -21,19 +21,21 @@ def export_text(model: Any, **options: Any) -> str:
     """
     tree = fitted_tree(model, "export_text").tree_
     details, notes = model.leaves_.describe(tree.leaves, **options)
-    rules = node_rules(tree, model.schema_, tree.leaves)
+    wording = Wording(tree, model.schema_)
     leaf_lines = {
-        leaf: [f"rule: {rule}", *lines] if leaf else lines
-        for leaf, rule, lines in zip(tree.leaves.tolist(), rules, details, strict=True)
+        leaf: [f"rule: {wording.rule(leaf)}", *lines] if leaf else lines
+        for leaf, lines in zip(tree.leaves.tolist(), details, strict=True)
     }
     lines = [f"{type(model).__name__} with {counted(len(tree.leaves), 'leaf', 'leaves')}", ""]
-    lines += _outline(model, leaf_lines)
+    lines += _outline(model, wording, leaf_lines)
     lines += ["", *notes, *_surrogates_note(model), *model._split_notes(), *_edits_note(model)]
     lines.append(estimates_note(tree.refitted))
     return "\n".join(map(printable, lines))
 
 
-def _outline(model: TreeModel[Any], leaf_lines: dict[int, list[str]]) -> list[str]:
+def _outline(
+    model: TreeModel[Any], wording: Wording, leaf_lines: dict[int, list[str]]
+) -> list[str]:
     tree = model.tree_
     lines, indents = [], {-1: ""}
     for node in tree.nodes.tolist():
@@ -44,7 +46,7 @@ def _outline(model: TreeModel[Any], leaf_lines: dict[int, list[str]]) -> list[st
         elif depth > _MAX_INDENTED_DEPTH:
             branch, trunk = f"(depth {depth}) ", ""
         indents[node] = indents[parent] + trunk
-        condition = branch_condition(tree, model.schema_, node) if node else "all"
+        condition = wording.branch(node) if node else "all"
         size = model.leaves_.describe_size(node, int(tree.n_units[node]))
         lines.append(f"{indents[parent]}{branch}[{node}] {condition}: {size}")
         lines += [f"{indents[node]}    {line}" for line in leaf_lines.get(node, [])]

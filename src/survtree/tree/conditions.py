@@ -78,19 +78,47 @@ def rule_condition(
     return Condition(column, low=cut, missing=missing)
 
 
-def branch_condition(tree: Tree, schema: Schema, node: int) -> Condition:
-    """What the parent's split asks of the rows that come to `node`.
+class Wording:
+    """The conditions of one tree's nodes. Each node's are worked out once, from its parent's."""
 
-    It lists no label that an earlier split has sent elsewhere.
-    """
-    condition, feature = _own_condition(tree, schema, node), tree.feature[tree.parent[node]]
-    if condition.levels is None:
-        return condition
-    levels = condition.levels
-    for above in tree.ancestors(node):
-        if above and tree.feature[tree.parent[above]] == feature:
-            levels &= _own_condition(tree, schema, above).levels or frozenset()
-    return replace(condition, levels=levels)
+    def __init__(self, tree: Tree, schema: Schema) -> None:
+        self._tree, self._schema = tree, schema
+        self._known: dict[int, dict[int, tuple[Condition, str]]] = {0: {}}
+
+    def rule(self, node: int) -> str:
+        """The conditions on the node's path, merged into one for each predictor."""
+        return _join([text for _, text in self._by_feature(int(node)).values()])
+
+    def branch(self, node: int) -> Condition:
+        """What the parent's split asks of the rows that come to `node`.
+
+        It lists no label that an earlier split has sent elsewhere.
+        """
+        tree = self._tree
+        condition = _own_condition(tree, self._schema, node)
+        if condition.levels is None:
+            return condition
+        merged, _ = self._by_feature(int(node))[int(tree.feature[tree.parent[node]])]
+        return replace(condition, levels=merged.levels)
+
+    def _by_feature(self, node: int) -> dict[int, tuple[Condition, str]]:
+        tree, known, path = self._tree, self._known, []
+        while node not in known:
+            path.append(node)
+            node = int(tree.parent[node])
+        for child in reversed(path):
+            feature, condition = int(tree.feature[node]), _own_condition(tree, self._schema, child)
+            if feature in known[node]:
+                condition = known[node][feature][0] & condition
+                if condition.missing and not _gets_missing(tree, child):
+                    condition = replace(condition, missing=False)
+            known[child] = {**known[node], feature: (condition, str(condition))}
+            node = child
+        return known[node]
+
+
+def node_rules(tree: Tree, schema: Schema, nodes: Ints | list[int]) -> list[str]:
+    return list(map(Wording(tree, schema).rule, nodes))
 
 
 def _own_condition(tree: Tree, schema: Schema, node: int) -> Condition:
@@ -100,28 +128,6 @@ def _own_condition(tree: Tree, schema: Schema, node: int) -> Condition:
     learned = tree.saw_missing[parent] and not surrogates
     missing = bool(tree.missing_left[parent]) == left if learned else None
     return rule_condition(rule, schema, left=left, margin=tree.margin[parent], missing=missing)
-
-
-def node_rules(tree: Tree, schema: Schema, nodes: Ints | list[int]) -> list[str]:
-    """For each node, its path's conditions, merged into one for each predictor."""
-    known: dict[int, dict[int, tuple[Condition, str]]] = {0: {}}
-
-    def conditions(node: int) -> dict[int, tuple[Condition, str]]:
-        path = []
-        while node not in known:
-            path.append(node)
-            node = int(tree.parent[node])
-        for child in reversed(path):
-            feature, condition = int(tree.feature[node]), _own_condition(tree, schema, child)
-            if feature in known[node]:
-                condition = known[node][feature][0] & condition
-                if condition.missing and not _gets_missing(tree, child):
-                    condition = replace(condition, missing=False)
-            known[child] = {**known[node], feature: (condition, str(condition))}
-            node = child
-        return known[node]
-
-    return [_join([text for _, text in conditions(int(node)).values()]) for node in nodes]
 
 
 def _gets_missing(tree: Tree, node: int) -> bool:

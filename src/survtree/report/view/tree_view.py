@@ -14,7 +14,7 @@ from survtree.report.view import families  # noqa: F401  (They register.)
 from survtree.report.view.evidence import Evidence, node_evidence
 from survtree.report.view.panels import Chart, LeafView, ViewSettings, leaf_view
 from survtree.tree.base import TreeModel
-from survtree.tree.conditions import branch_condition, rule_condition
+from survtree.tree.conditions import Wording, rule_condition
 
 # The thesis's three grades of the p-value. Each has its own shape, for readers without colour.
 PVALUE_GRADES = ("p < 0.01", "p < 0.05", "p ≥ 0.05")
@@ -62,6 +62,7 @@ class TreeView:
     def __init__(self, model: TreeModel[Any], settings: ViewSettings) -> None:
         self.model, self.tree, self.settings = model, model.tree_, settings
         self.names = [printable(name) for name in model.schema_.names]
+        self._wording = Wording(self.tree, model.schema_)
 
     @cached_property
     def leaves(self) -> LeafView:
@@ -86,7 +87,7 @@ class TreeView:
 
     def branch(self, node: int) -> str:
         """What leads to the node, without the name of the parent's predictor: "≤ 3.5"."""
-        condition = branch_condition(self.tree, self.model.schema_, node)
+        condition = self._wording.branch(node)
         text = str(replace(condition, column=replace(condition.column, name=""))).lstrip()
         return printable("≤" + text[2:] if text.startswith("<=") else text)
 
