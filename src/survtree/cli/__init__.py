@@ -10,7 +10,7 @@ from typing import Any
 
 from survtree.cli.arguments import build_parser
 
-_MISTAKE, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
+_FAILED, _MISTAKE, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -33,12 +33,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except ValueError as error:
         return _fail(str(error))
+    except MemoryError:
+        return _fail("out of memory: use fewer rows or --features, or a smaller model", _FAILED)
     return 0
 
 
-def _fail(message: str) -> int:
+def _fail(message: str, status: int = _MISTAKE) -> int:
     print(f"survtree: error: {message}", file=sys.stderr)
-    return _MISTAKE
+    return status
 
 
 def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:

@@ -96,6 +96,8 @@ def _read_array(archive: zipfile.ZipFile, index: int) -> Any:
 def _reading(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
         yield
+    except MemoryError:
+        raise
     except Exception as error:  # Damage shows as almost any error of zipfile, zlib, json or NumPy.
         raise ValueError(
             f"{os.fspath(path)} is damaged, cut short or not a survtree model ({error})"
