@@ -1,12 +1,11 @@
 """`survtree demo`."""
 
 from argparse import Namespace
-from typing import Any
 
-import survtree
 from survtree.cli.files import check_outputs
 from survtree.cli.report import deliver
 from survtree.datasets import load_gbsg
+from survtree.tree.resampling.survival import NodeResamplingSurvivalTree
 
 _HEADING = """\
 686 women with node-positive breast cancer (German Breast Cancer Study Group, 1984-89;
@@ -16,5 +15,4 @@ For your own cohort: survtree fit cohort.csv --time COLUMN --event COLUMN"""
 
 def run(args: Namespace) -> None:
     check_outputs({"--save": args.save, "--html": args.html}, [])
-    tree: Any = survtree.NodeResamplingSurvivalTree
-    deliver(args, tree(random_state=0).fit(*load_gbsg()), _HEADING)
+    deliver(args, NodeResamplingSurvivalTree(random_state=0).fit(*load_gbsg()), _HEADING, "days")

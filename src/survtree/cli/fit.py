@@ -39,7 +39,8 @@ def run(args: Namespace) -> None:
     with places.in_errors():
         model.fit(X, response.y, **response.extras)
     events = f", {response.y['event'].sum():,} events" if response.kind == "survival" else ""
-    deliver(args, model, f"{len(X):,} rows{events}")
+    unit = (args.unit or "days") if args.start else None
+    deliver(args, model, f"{len(X):,} rows{events}" + (f", times in {unit}" if unit else ""), unit)
 
 
 def read_cohort(args: Namespace) -> Cohort:

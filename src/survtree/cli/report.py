@@ -8,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-import survtree
 from survtree._files import replacing
 from survtree._text import printable
 from survtree.data.encoding import Column
 from survtree.persistence import save
+from survtree.report.explorer.page import export_html
 from survtree.report.text import export_text
 from survtree.tree.base import TreeModel
 from survtree.tree.models import SurvivalTreeModel
@@ -25,30 +25,32 @@ def check_report(args: Namespace, model: Any) -> None:
     if args.html and not isinstance(model, TreeModel):
         raise ValueError(f"--html draws a single tree, and {name} is not one")
     taken = {"times"} if hasattr(model, "predict_trajectories") else set()
-    if _leaf_options(args).keys() - taken and not isinstance(model, SurvivalTreeModel):
+    if leaf_options(args).keys() - taken and not isinstance(model, SurvivalTreeModel):
         raise ValueError(
             f"--times and --tau describe a survival tree's leaves, and {name} has none"
         )
 
 
-def deliver(args: Namespace, model: Any, heading: str | None = None) -> None:
+def deliver(
+    args: Namespace, model: Any, heading: str | None = None, time_unit: str | None = None
+) -> None:
     if args.json:
         text = as_json(_tables(model))
     else:
         parts = [heading, _predictors(model), _describe(model, args)]
         text = "\n\n".join(part for part in parts if part)
-    write_files(args, model)
+    write_files(args, model, time_unit)
     print(text)
 
 
-def write_files(args: Namespace, model: Any) -> None:
+def write_files(args: Namespace, model: Any, time_unit: str | None = None) -> None:
     """Neither file takes its place until both are written."""
     with ExitStack() as stack:
         if args.save:
             save(model, stack.enter_context(replacing(args.save)))
         if args.html:
-            export_html: Any = survtree.export_html
-            export_html(model, stack.enter_context(replacing(args.html)))
+            draft = stack.enter_context(replacing(args.html))
+            export_html(model, draft, tau=args.tau, time_unit=time_unit)
 
 
 def as_json(tables: dict[str, Any]) -> str:
@@ -72,7 +74,7 @@ def _with_index(table: pd.DataFrame) -> pd.DataFrame:
     return table if table.index.dtype.kind == "i" else table.reset_index()
 
 
-def _leaf_options(args: Namespace) -> dict[str, Any]:
+def leaf_options(args: Namespace) -> dict[str, Any]:
     options = {"times": args.times, "tau": args.tau}
     return {name: value for name, value in options.items() if value is not None}
 
@@ -104,9 +106,6 @@ def _tables(model: Any) -> dict[str, Any]:
         tables["summary"] = model.summary()
     elif hasattr(model, "importances_"):
         tables["importances"] = model.importances_.sort_values("importance", ascending=False)
-    elif hasattr(model, "feature_importances_"):
-        shares = {"feature": model.schema_.names, "importance": model.feature_importances_}
-        tables["importances"] = pd.DataFrame(shares).sort_values("importance", ascending=False)
     if hasattr(model, "oob_score_"):
         tables["out_of_bag_score"] = float(model.oob_score_)
     return tables
@@ -114,7 +113,7 @@ def _tables(model: Any) -> dict[str, Any]:
 
 def _describe(model: Any, args: Namespace) -> str:
     if isinstance(model, TreeModel):
-        return export_text(model, **_leaf_options(args))
+        return export_text(model, **leaf_options(args))
     parts = [
         as_text(value)
         if isinstance(value, pd.DataFrame)

@@ -4,13 +4,17 @@ from argparse import Namespace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from survtree._text import printable
 from survtree.cli.files import check_outputs
-from survtree.cli.report import as_json, as_text, check_report, deliver, write_files
+from survtree.cli.report import as_json, as_text, check_report, deliver, leaf_options, write_files
 from survtree.persistence import load
 from survtree.tree.base import TreeModel
+from survtree.tree.conditional.base import ConditionalTree
+from survtree.tree.guide.base import GuideTree
 from survtree.tree.models import SurvivalTreeModel
+from survtree.tree.resampling.base import ResamplingTree
 
 
 def run(args: Namespace) -> None:
@@ -31,18 +35,29 @@ def _node_tables(model: Any, args: Namespace) -> dict[str, Any]:
     nodes = model.nodes_
     if args.node not in nodes["node"].to_numpy():
         raise ValueError(f"the tree has no node {args.node}: `survtree show` prints their numbers")
-    options = {name: value for name in ("times", "tau") if (value := vars(args)[name]) is not None}
+    options = leaf_options(args)
     if isinstance(model, SurvivalTreeModel):  # The same restricted mean as in the printed tree.
         options.setdefault("tau", model.leaves_.default_tau(model.tree_.leaves))
     tables = {
         "nodes": nodes[nodes["node"] == args.node],
         "estimates": model.leaves_.summary(np.array([args.node]), **options),
     }
-    if hasattr(model, "node_report"):
-        evidence = model.node_report(args.node).predictors.dropna(subset="oob_statistic")
-        if len(evidence):
-            tables["predictors"] = evidence.sort_values("importance", ascending=False)
+    if (evidence := _evidence(model, args.node)) is not None and len(evidence):
+        tables["predictors"] = evidence
     return tables
+
+
+def _evidence(model: TreeModel[Any], node: int) -> pd.DataFrame | None:
+    """The predictors that were examined at the node, the strongest first."""
+    if isinstance(model, ResamplingTree):
+        table = model.node_report(node).predictors.dropna(subset="oob_statistic")
+        return table.sort_values("importance", ascending=False)
+    if isinstance(model, ConditionalTree):
+        table = model.node_report(node).predictors.dropna(subset="statistic")
+        return table.sort_values(["pvalue", "statistic"], ascending=[True, False])
+    if isinstance(model, GuideTree) and model.tree_.has_split[node]:
+        return model.node_tests(node).sort_values("log_pvalue")
+    return None
 
 
 def _node_text(tables: dict[str, Any]) -> str:
