@@ -78,7 +78,7 @@ class _StretchedCurve(SurvivalCurve):
         time = base.time * stretch
         own = Steps(0.0, float(time[-1]), time, base.survival, base.cumulative_hazard)
         super().__init__(own, extend=partial(replace, own, end=last) if own.end < last else None)
-        self._base, self._stretch = curves.base, stretch
+        self._base = curves.base
 
     @cached_property
     def sample(self) -> CurveSample:
