@@ -28,3 +28,29 @@ def test_outcomes_curves_and_split_search_need_only_numpy():
     print({"pandas", "scipy", "sklearn"} & set(sys.modules))
     """
     assert run_script(script) == "set()"
+
+
+# Each part may import those in earlier tuples. Modules named _like_this are helpers for any.
+LAYERS = [
+    ("data",),
+    ("curves", "datasets", "persistence"),
+    ("tree", "split"),
+    ("forest", "regression", "validation"),
+    ("contrasts", "report"),
+    ("plot",),
+    ("cli",),
+]
+
+
+def test_a_part_imports_only_the_parts_below_it():
+    package = Path(st.__file__).parent
+    height = {part: level for level, parts in enumerate(LAYERS) for part in parts}
+    upwards = []
+    for path in package.rglob("*.py"):
+        part = path.relative_to(package).parts[0].removesuffix(".py")
+        lines = [] if part.startswith("_") else ast.parse(path.read_text(encoding="utf-8")).body
+        for line in lines:
+            own = isinstance(line, ast.ImportFrom) and line.module.startswith("survtree.")
+            if own and height.get(line.module.split(".")[1], 0) > height[part]:
+                upwards.append((path.name, line.module))
+    assert upwards == []

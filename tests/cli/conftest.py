@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from survtree.cli import main
+from tests.cohorts import read_table
 
 
 @pytest.fixture
@@ -44,3 +45,9 @@ def cohort(tmp_path):
     )
     table.to_csv(tmp_path / "cohort.csv", index=False)
     return table
+
+
+@pytest.fixture
+def fit_gbsg(survtree):
+    read_table("gbsg").drop(columns="pid").to_csv("gbsg.csv", index=False)
+    return lambda options, **more: survtree(f"fit gbsg.csv {options}", **more)

@@ -53,7 +53,8 @@ def test_dates(survtree, cohort):
     dated.to_csv("dated.csv", index=False, date_format="%d/%m/%Y")
     command = "fit dated.csv --start start --end end --event died"
     assert "'start' could be day-first or month-first" in survtree(command, refused=True).err
-    assert survtree(command, "--date-format", "%d/%m/%Y").out == expected
+    with_unit = expected.replace(" events\n", " events, times in days\n", 1)
+    assert survtree(command, "--date-format", "%d/%m/%Y").out == with_unit
 
     dated.assign(born="1950-01-01").to_csv("dated.csv", index=False)
     survtree(command, "--origin", "born", "--unit", "years", "--save", "model")

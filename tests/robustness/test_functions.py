@@ -123,3 +123,18 @@ def test_a_chain_of_ten_thousand_levels_fits_prints_and_saves(tmp_path):
     assert "(depth 10000)" in st.export_text(model)
     st.save(model, tmp_path / "chain")
     assert np.array_equal(st.load(tmp_path / "chain").predict(x), y)
+
+
+def test_so_does_a_survival_chain(tmp_path):
+    x, rng = np.arange(10_001.0)[:, None], np.random.default_rng(0)
+    y = st.surv(time=rng.integers(1, 100, len(x)), event=rng.random(len(x)) < 0.7)
+    model = st.CustomSurvivalTree(rule=lambda node: st.Cut(0, node.depth + 0.5)).fit(x, y)
+    assert model.get_depth() == 10_000
+    text = st.export_text(model)
+    assert (text.count("mean residual life: "), text.count("(depth 10000)")) == (10_001, 2)
+    st.save(model, tmp_path / "chain")
+    before, after = (
+        own.predict_survival_function(x[::500])([10, 90])
+        for own in (model, st.load(tmp_path / "chain"))
+    )
+    assert np.array_equal(before, after)

@@ -3,9 +3,12 @@
 import ctypes
 import gc
 import sys
+from unittest.mock import patch
 
+import numpy as np
 import pytest
 
+import survtree as st
 from tests.robustness.adapters import NAMES, make, predict
 from tests.robustness.cohort import X, allows_advice, fit
 from tests.scripts import LIMIT_MEMORY, on_linux, run_script
@@ -72,3 +75,21 @@ def test_a_thousand_fits_leak_nothing():
     assert later_bytes - n_bytes < 64_000
     assert later_objects - n_objects < 1_000
     assert sys.getrefcount(X) == references
+
+
+def test_curves_that_borrow_are_not_all_kept(monkeypatch):
+    monkeypatch.setattr("survtree.curves.sequence._KEPT_STEPS", 50_000)
+    # Early leaves have no event, so their medians lie far out on their parents' hazard.
+    row = np.arange(5000.0)
+    y = st.surv(time=row + 1, event=row >= 200)
+    model = st.CustomSurvivalTree(rule=lambda node: st.Cut(0, node.depth + 0.5), max_depth=200)
+    curves = model.fit(row[:, None], y).predict_survival_function(row[:200, None])
+    before = in_use()[0]
+    assert (curves.median() > 200).all()
+    assert in_use()[0] - before < 4_000_000  # All 200 would take 30 MB.
+
+
+def test_a_model_file_too_large_for_memory_is_not_called_damaged(tmp_path):
+    st.save(fit(make("SurvivalTree")), tmp_path / "model")
+    with patch("numpy.lib.format.read_array", side_effect=MemoryError), pytest.raises(MemoryError):
+        st.load(tmp_path / "model")

@@ -60,7 +60,7 @@ def fitted(name):
     model, y, extras = MODELS[name](data)
     X, extras["sample_weight"] = data[case["predictors"]], tree_weights(case, len(data))
     model.set_params(min_samples_leaf=case["leaf"], max_depth=4, missing="surrogate")
-    with patch("survtree.tree.cost_complexity.leaves_of", ties_go_right):
+    with patch("survtree.tree.pruning.cost_complexity.leaves_of", ties_go_right):
         path = model.set_params(cv=np.arange(len(X)) % 5).fit(X, y, **extras).pruning_path_
     return X, model.set_params(complexity=0).fit(X, y, **extras), path
 
