@@ -16,7 +16,7 @@ import pandas as pd
 import survtree as st
 from benchmarks.contrasts import scenarios
 from benchmarks.contrasts.scenarios import SCENARIOS, STRONG_NULL, draw_outcome
-from survtree.contrasts.functionals import Functional
+from survtree.curves.functionals import Functional
 
 TYPE_ONE_ERROR = 0.1
 CENSORED = (0.0, 0.2, 0.6)

@@ -191,11 +191,11 @@ def test_an_output_never_overwrites_the_input(survtree, cohort, monkeypatch):
 
 
 def test_a_failed_run_leaves_its_outputs_whole(survtree, cohort, monkeypatch):
-    def fail(model, path):
+    def fail(model, path, **options):
         path.write_text("half")
         raise OSError("disk full")
 
-    monkeypatch.setitem(vars(st), "export_html", fail)
+    monkeypatch.setattr("survtree.cli.report.export_html", fail)
     for name in ("model", "page"):
         Path(name).write_text("old")
     survtree(FIT, "--save", "model", "--html", "page", refused=True)

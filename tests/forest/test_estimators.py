@@ -73,7 +73,7 @@ def test_plots(plt):
     ax = st.plot.importance(forest)
     assert ax.get_yticklabels()[0].get_text() == "size"
     (low, _), (high, _) = ax.collections[0].get_segments()[0]
-    assert high - low == pytest.approx(3.92 * forest.importances_.loc["size", "standard_error"])
+    assert high - low == pytest.approx(3.919928 * forest.importances_.loc["size", "standard_error"])
     assert np.array_equal(
         st.plot.oob_error(forest).lines[0].get_ydata(), forest.oob_errors_["error"]
     )

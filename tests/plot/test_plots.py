@@ -107,7 +107,7 @@ def test_importance_of_other_models():
     np.testing.assert_array_equal(shown, np.sort(tree.feature_importances_)[::-1])
     table = pd.DataFrame({"importance": [1.0], "standard_error": [0.5]}, index=["age"])
     (limits,) = st.plot.importance(table).collections[0].get_segments()
-    assert limits[:, 0] == pytest.approx([0.02, 1.98])
+    assert limits[:, 0] == pytest.approx([1 - 0.979981992, 1.979981992])
 
 
 def test_partition_is_shaded_by_the_prediction():
@@ -168,7 +168,7 @@ def test_a_new_family_needs_only_data():
         ("residual_life", {"tau": -1}, ValueError, "tau must lie"),
         ("oob_statistics", {}, ValueError, "no evidence"),
         ("calibration", {}, TypeError, "result of validate"),
-        ("partition", {"features": ["age", "weight"]}, ValueError, "'weight' is not one"),
+        ("partition", {"features": ["age", "weight"]}, ValueError, "no feature 'weight'"),
         ("partition", {"features": ["age", "trt"]}, ValueError, "give X"),
     ],
 )

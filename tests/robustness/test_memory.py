@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import survtree as st
+from tests.estimators import fitted
 from tests.robustness.adapters import NAMES, make, predict
 from tests.robustness.cohort import X, allows_advice, fit
 from tests.scripts import LIMIT_MEMORY, on_linux, run_script
@@ -90,6 +91,6 @@ def test_curves_that_borrow_are_not_all_kept(monkeypatch):
 
 
 def test_a_model_file_too_large_for_memory_is_not_called_damaged(tmp_path):
-    st.save(fit(make("SurvivalTree")), tmp_path / "model")
+    st.save(fitted("SurvivalTree"), tmp_path / "model")
     with patch("numpy.lib.format.read_array", side_effect=MemoryError), pytest.raises(MemoryError):
         st.load(tmp_path / "model")
