@@ -1,5 +1,6 @@
 #include "binding.hpp"
-#include "survtree/stats/borrowing.hpp"
+#include "survtree/curves/borrowing.hpp"
+#include "survtree/curves/leaf_tally.hpp"
 
 namespace survtree::bindings {
 namespace {

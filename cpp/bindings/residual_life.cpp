@@ -1,4 +1,4 @@
-#include "survtree/stats/residual_life.hpp"
+#include "survtree/curves/residual_life.hpp"
 
 #include <map>
 #include <string>

@@ -7,7 +7,7 @@
 
 #include "binding.hpp"
 #include "survtree/core/predictors.hpp"
-#include "survtree/stats/risk_grid.hpp"
+#include "survtree/stats/risk_sets.hpp"
 #include "survtree/tree/flat_tree.hpp"
 #include "survtree/tree/grower.hpp"
 

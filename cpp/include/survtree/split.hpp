@@ -9,7 +9,6 @@
 #include <cstdint>
 #include <numeric>
 #include <optional>
-#include <utility>
 #include <vector>
 
 #include "survtree/embed/input.hpp"

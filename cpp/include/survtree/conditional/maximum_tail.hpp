@@ -56,15 +56,6 @@ class Margin {
   std::vector<double> root_, scale_;
 };
 
-// A normal value above `bound`, by rejection from an exponential (Robert 1995).
-inline double normal_above(double bound, RandomStream& random) {
-  const double rate = (bound + std::sqrt(bound * bound + 4)) / 2;
-  while (true) {
-    const double value = bound + draw_exponential(random) / rate;
-    if (random.uniform() < std::exp(-(value - rate) * (value - rate) / 2)) return value;
-  }
-}
-
 }  // namespace detail
 
 // The log of the chance that any element's square exceeds `square`.
@@ -85,7 +76,7 @@ inline double maximum_log_tail(double square, const Variable& a, const Variable&
     for (std::size_t row = 0; row < rows.size(); ++row) columns.correlate(&cells[row * width], 1);
     for (std::size_t column = 0; column < width; ++column) rows.correlate(&cells[column], width);
     const std::size_t given = sample * n_cells / n_samples;
-    const double shift = detail::normal_above(bound, random) - cells[given];
+    const double shift = draw_normal_above(bound, random) - cells[given];
     std::size_t n_beyond = 1;
     for (std::size_t row = 0, cell = 0; row < rows.size(); ++row) {
       const double row_shift = shift * rows.correlation(row, given / width);

@@ -6,7 +6,6 @@
 #include <memory>
 #include <new>
 #include <type_traits>
-#include <utility>
 
 #ifdef __linux__
 #include <sys/mman.h>

@@ -1,15 +1,12 @@
 // Grows the trees of a forest, each on its own bag, from one sort of the columns.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
 #include "survtree/forest/bags.hpp"
-#include "survtree/forest/leaves.hpp"
-#include "survtree/forest/packed_tree.hpp"
+#include "survtree/forest/packing.hpp"
 #include "survtree/tree/grower.hpp"
 
 namespace survtree {
@@ -24,44 +21,6 @@ struct ForestPlan {
 };
 
 namespace detail {
-
-inline void shrink_counts(OwnedTree& tree) {
-  if (tree.counts.empty()) tree.tally_offsets.clear();
-  const auto is_byte = [](double count) { return count < 256 && count == double(int(count)); };
-  if (!std::all_of(tree.counts.begin(), tree.counts.end(), is_byte)) return;
-  tree.small_counts.assign(tree.counts.begin(), tree.counts.end());
-  tree.counts.clear();
-}
-
-// `rows` are the bag's, leaf after leaf.
-template <class Leaf>
-OwnedTree pack(const FlatTree& flat, LeafRows rows, Span<const double> weights, const Leaf& leaf) {
-  OwnedTree tree = pack_splits(flat);
-  tree.weight.resize(flat.size());
-  tree.tally_offsets.push_back(0);
-  Tally tally;
-  for (std::size_t node = 0, first = 0; node < flat.size(); ++node) {
-    if (flat.is_leaf(node)) {
-      const LeafRows own = rows.slice(first, flat.n_units[node]);
-      first += own.size();
-      for (const std::uint32_t row : own) tree.weight[node] += weights[row];
-      tally.clear();
-      tree.value[node] = leaf(own, weights, tally);
-      for (const SlotCount& count : tally) {
-        tree.slots.push_back(count.slot);
-        tree.counts.push_back(count.weight);
-      }
-    }
-    tree.tally_offsets.push_back(static_cast<std::uint32_t>(tree.slots.size()));
-  }
-  for (std::size_t node = flat.size(); node-- > 0;) {
-    if (flat.is_leaf(node)) continue;
-    tree.weight[node] = tree.weight[node + 1] + tree.weight[flat.right[node]];
-  }
-  shrink_counts(tree);
-  tree.for_each_array([](const char*, auto& values) { values.shrink_to_fit(); });
-  return tree;
-}
 
 inline std::vector<double> bag_weights(const ForestPlan& plan, std::size_t tree) {
   const std::vector<std::uint32_t> counts = plan.bags.draw(tree);
@@ -91,7 +50,7 @@ std::vector<OwnedTree> grow_forest(const ForestPlan& plan, SelectorFor&& selecto
     const auto grown =
         grow(plan.x, sorted.subset([&](std::uint32_t row) { return weights[row] > 0; }),
              selector_for(Span<const double>(weights)), growth, inner, 1.0 / double(trees.size()));
-    trees[task] = detail::pack(grown.tree, grown.units, weights, leaf);
+    trees[task] = pack_tree(grown.tree, grown.units, weights, leaf);
   });
   return trees;
 }

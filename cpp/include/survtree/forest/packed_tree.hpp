@@ -5,7 +5,6 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -160,45 +159,5 @@ struct PackedTree : PackedArrays<detail::PackedView> {
     if (!condition) throw std::invalid_argument(std::string("a tree is damaged: ") + fault);
   }
 };
-
-// Everything but the weights, and the leaves' values and counts. A node's own threshold must send
-// lower values left.
-inline OwnedTree pack_splits(const FlatTree& flat) {
-  OwnedTree tree;
-  tree.right = flat.right;
-  tree.category_offsets.push_back(0);
-  const auto add_rule = [&](std::int64_t rule, bool missing_left) {
-    const bool exists = rule >= 0;
-    tree.feature.push_back(exists ? flat.rule_feature[rule] : 0);
-    tree.value.push_back(exists ? flat.rule_threshold[rule] : 0);
-    tree.flags.push_back(missing_left * kMissingGoesLeft |
-                         (exists && flat.rule_match_left[rule]) * kMatchGoesLeft);
-    tree.next_rule.push_back(-1);
-    if (exists) {
-      tree.categories.insert(tree.categories.end(),
-                             flat.categories.begin() + flat.category_offsets[rule],
-                             flat.categories.begin() + flat.category_offsets[rule + 1]);
-    }
-    tree.category_offsets.push_back(static_cast<std::uint32_t>(tree.categories.size()));
-  };
-
-  double total = 0;
-  for (std::size_t node = 0; node < flat.size(); ++node) {
-    add_rule(flat.is_leaf(node) ? -1 : flat.rule_offsets[node], flat.missing_left[node]);
-    if (!flat.is_leaf(node)) total += flat.statistic[node];
-  }
-  for (std::size_t node = 0; node < flat.size(); ++node) {
-    tree.share.push_back(flat.is_leaf(node) ? 0 : static_cast<float>(flat.statistic[node] / total));
-    std::size_t previous = node;
-    for (auto rule = flat.rule_offsets[node] + 1; rule < flat.rule_offsets[node + 1]; ++rule) {
-      tree.next_rule[previous] = static_cast<std::int32_t>(tree.feature.size());
-      previous = tree.feature.size();
-      add_rule(rule, false);
-    }
-  }
-  if (tree.feature.size() == flat.size()) tree.next_rule.clear();
-  if (tree.categories.empty()) tree.category_offsets.clear();
-  return tree;
-}
 
 }  // namespace survtree

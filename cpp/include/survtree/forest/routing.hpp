@@ -1,7 +1,6 @@
 // Sends blocks of rows down a forest's trees, and adds up what their leaves say.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>

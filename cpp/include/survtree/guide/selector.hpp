@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -112,8 +113,8 @@ class Selector {
   std::optional<Split> cut(const Node& node, std::uint32_t feature, Search::Workspace& own,
                            const Execution& execution) const {
     if (node.x.is_categorical(feature) && node.counts[feature].n_cuts >= kMaxSubsetLevels) {
-      own.levels.assign(node.column(feature));
-      own.criterion->aim(own.levels);
+      own.column.levels.assign(node.column(feature));
+      own.criterion->aim(own.column.levels);
     }
     return search_.search(node, {&feature, 1}, {&own, 1}, execution.serial());
   }

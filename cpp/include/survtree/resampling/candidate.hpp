@@ -1,7 +1,6 @@
 // A predictor at one node: the splits that the leaf minima allow.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>

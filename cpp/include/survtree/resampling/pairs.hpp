@@ -1,7 +1,6 @@
 // Looks for two predictors that matter together though neither does alone.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <bitset>
 #include <cstddef>

@@ -10,7 +10,7 @@
 #include "survtree/core/buffer.hpp"
 #include "survtree/resampling/bag.hpp"
 #include "survtree/resampling/scores.hpp"
-#include "survtree/stats/risk_grid.hpp"
+#include "survtree/stats/risk_sets.hpp"
 
 namespace survtree::resampling {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "survtree/split/sort.hpp"
-#include "survtree/stats/risk_grid.hpp"
+#include "survtree/stats/risk_sets.hpp"
 
 namespace survtree {
 

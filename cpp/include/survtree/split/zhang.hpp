@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "survtree/split/additive.hpp"
-#include "survtree/split/x_log_x.hpp"
+#include "survtree/stats/x_log_x.hpp"
 
 namespace survtree {
 

@@ -1,7 +1,6 @@
 // Harrell's concordance in O(n log n), with the infinitesimal jackknife for its variance.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>

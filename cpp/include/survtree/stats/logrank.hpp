@@ -9,11 +9,10 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <cstdint>
 #include <vector>
 
 #include "survtree/core/span.hpp"
-#include "survtree/stats/risk_grid.hpp"
+#include "survtree/stats/risk_sets.hpp"
 
 namespace survtree {
 
@@ -41,54 +40,6 @@ inline double tie_correction(double at_risk, double events) {
   if (survivors <= 1e-10 * at_risk) return 0;
   return events <= 1 ? 1 : survivors / (at_risk - 1);
 }
-
-// A sample on its own time scale. Arrays by step have an unused item 0.
-struct RiskSets {
-  RiskGrid grid;
-  std::vector<double> weight;  // By position.
-  std::vector<double> at_risk, events;
-  double total_weight = 0, largest_weight = 0;
-  bool is_weighted = false;
-
-  std::size_t n_rows() const { return grid.n_rows(); }
-  std::size_t n_steps() const { return grid.n_steps(); }
-  std::uint32_t entry_step(std::size_t i) const {
-    return grid.has_entry() ? grid.entry_step[i] : 0;
-  }
-
-  // `rows` are as RiskGrid needs them. `weights` are by row and positive, or empty for ones.
-  void assign(const RankedOutcome& outcome, Span<const double> weights,
-              Span<const std::uint32_t> rows) {
-    grid.assign(outcome, rows);
-    weight.resize(rows.size());
-    at_risk.resize(n_steps() + 1);
-    events.assign(n_steps() + 1, 0);
-    is_weighted = !weights.empty();
-    double later = 0, largest = 0;
-    for (std::size_t i = rows.size(); i-- > 0;) {
-      const double w = weight[i] = is_weighted ? weights[rows[i]] : 1;
-      largest = std::max(largest, w);
-      at_risk[grid.exit_step[i]] = later += w;
-      events[grid.exit_step[i]] += w * grid.event[i];
-    }
-    total_weight = later;
-    largest_weight = largest;
-    if (grid.has_entry()) remove_late_entrants();
-  }
-
- private:
-  void remove_late_entrants() {
-    entering_.assign(n_steps() + 1, 0);
-    for (std::size_t i = 0; i < n_rows(); ++i) entering_[grid.entry_step[i]] += weight[i];
-    double waiting = 0;
-    for (std::size_t step = n_steps(); step > 0; --step) {
-      waiting += entering_[step];
-      at_risk[step] = std::max(at_risk[step] - waiting, events[step]);
-    }
-  }
-
-  std::vector<double> entering_;
-};
 
 struct LogrankTest {
   std::vector<double> score;       // By position.

@@ -15,6 +15,15 @@ inline double draw_normal(RandomStream& random) {
   return radius * std::cos(6.283185307179586 * random.uniform());
 }
 
+// A normal value above `bound`, by rejection from an exponential (Robert 1995).
+inline double draw_normal_above(double bound, RandomStream& random) {
+  const double rate = (bound + std::sqrt(bound * bound + 4)) / 2;
+  while (true) {
+    const double value = bound + draw_exponential(random) / rate;
+    if (random.uniform() < std::exp(-(value - rate) * (value - rate) / 2)) return value;
+  }
+}
+
 // The logarithm of a gamma variate (Marsaglia and Tsang 2000). Small shapes would underflow.
 inline double draw_log_gamma(RandomStream& random, double shape) {
   const double boost = shape < 1 ? -draw_exponential(random) / shape : 0;

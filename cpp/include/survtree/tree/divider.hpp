@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <iterator>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "survtree/tree/node.hpp"

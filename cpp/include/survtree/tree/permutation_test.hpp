@@ -1,10 +1,11 @@
 // The best split, with a permutation test of its statistic that repeats the whole search.
 #pragma once
 
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "survtree/tree/best_split.hpp"

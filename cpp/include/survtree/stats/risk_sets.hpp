@@ -1,4 +1,4 @@
-// A sample's own time scale: its distinct event times, numbered from 1.
+// A sample's own time scale: its distinct event times, numbered from 1, and who is at risk at each.
 #pragma once
 
 #include <algorithm>
@@ -62,6 +62,54 @@ struct RiskGrid {
     const auto after = std::upper_bound(step_time.begin(), step_time.end(), time);
     return static_cast<std::uint32_t>(after - step_time.begin());
   }
+};
+
+// The grid with weights. Arrays by step have an unused item 0.
+struct RiskSets {
+  RiskGrid grid;
+  std::vector<double> weight;  // By position.
+  std::vector<double> at_risk, events;
+  double total_weight = 0, largest_weight = 0;
+  bool is_weighted = false;
+
+  std::size_t n_rows() const { return grid.n_rows(); }
+  std::size_t n_steps() const { return grid.n_steps(); }
+  std::uint32_t entry_step(std::size_t i) const {
+    return grid.has_entry() ? grid.entry_step[i] : 0;
+  }
+
+  // `rows` are as RiskGrid needs them. `weights` are by row and positive, or empty for ones.
+  void assign(const RankedOutcome& outcome, Span<const double> weights,
+              Span<const std::uint32_t> rows) {
+    grid.assign(outcome, rows);
+    weight.resize(rows.size());
+    at_risk.resize(n_steps() + 1);
+    events.assign(n_steps() + 1, 0);
+    is_weighted = !weights.empty();
+    double later = 0, largest = 0;
+    for (std::size_t i = rows.size(); i-- > 0;) {
+      const double w = weight[i] = is_weighted ? weights[rows[i]] : 1;
+      largest = std::max(largest, w);
+      at_risk[grid.exit_step[i]] = later += w;
+      events[grid.exit_step[i]] += w * grid.event[i];
+    }
+    total_weight = later;
+    largest_weight = largest;
+    if (grid.has_entry()) remove_late_entrants();
+  }
+
+ private:
+  void remove_late_entrants() {
+    entering_.assign(n_steps() + 1, 0);
+    for (std::size_t i = 0; i < n_rows(); ++i) entering_[grid.entry_step[i]] += weight[i];
+    double waiting = 0;
+    for (std::size_t step = n_steps(); step > 0; --step) {
+      waiting += entering_[step];
+      at_risk[step] = std::max(at_risk[step] - waiting, events[step]);
+    }
+  }
+
+  std::vector<double> entering_;
 };
 
 }  // namespace survtree

@@ -4,12 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstddef>
 #include <limits>
 #include <vector>
 
 #include "survtree/core/span.hpp"
-#include "survtree/stats/pareto.hpp"
+#include "survtree/curves/pareto.hpp"
 
 namespace survtree {
 

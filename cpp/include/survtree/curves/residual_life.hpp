@@ -11,9 +11,9 @@
 
 #include "survtree/core/parallel.hpp"
 #include "survtree/core/random.hpp"
-#include "survtree/stats/adaptive_tail.hpp"
-#include "survtree/stats/follow_up.hpp"
-#include "survtree/stats/pareto.hpp"
+#include "survtree/curves/adaptive_tail.hpp"
+#include "survtree/curves/follow_up.hpp"
+#include "survtree/curves/pareto.hpp"
 #include "survtree/stats/variates.hpp"
 
 namespace survtree {

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "survtree/stats/follow_up.hpp"
+#include "survtree/curves/follow_up.hpp"
 
 namespace survtree {
 
