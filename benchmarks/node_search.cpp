@@ -6,6 +6,7 @@
 #include "survtree/split/logrank.hpp"
 #include "survtree/split/sum_of_squares.hpp"
 #include "survtree/tree/best_split.hpp"
+#include "survtree/tree/sorted_units.hpp"
 
 using namespace survtree;
 

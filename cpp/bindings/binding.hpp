@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "gil.hpp"
+#include "survtree/core/checks.hpp"
 #include "survtree/core/parallel.hpp"
 #include "survtree/core/span.hpp"
 
@@ -53,10 +54,6 @@ py::array_t<T> to_array(std::vector<T> values) {
   auto* owned = new std::vector<T>(std::move(values));
   const py::capsule owner(owned, [](void* held) { delete static_cast<std::vector<T>*>(held); });
   return py::array_t<T>(static_cast<py::ssize_t>(owned->size()), owned->data(), owner);
-}
-
-inline void require(bool condition, const char* message) {
-  if (!condition) throw std::invalid_argument(message);
 }
 
 // Returns kernel(execution), run without the GIL. `job` is a survtree._job.Job: it gives the

@@ -110,9 +110,7 @@ py::array_t<double> read_curves(const Forest& forest, const py::object& source,
   const Curves curves(forest, source, view(rows));
   const Span<const double> points = view(asked), time = curves.poll.timeline.time;
   std::vector<std::size_t> ends;
-  for (const double point : points) {
-    ends.push_back(std::upper_bound(time.begin(), time.end(), point) - time.begin());
-  }
+  for (const double point : points) ends.push_back(count_at_most(time, point));
   const std::size_t horizon = what == "passage" || ends.empty() ? time.size() : ends.back();
   std::vector<double> values(curves.rows.size() * points.size(), EnsembleCurve::kUnknown);
   const auto read = [&](std::size_t i, Ensemble& ensemble, Span<const ReachedLeaf> leaves) {

@@ -8,11 +8,6 @@ namespace {
 using guide::Model;
 using guide::Observations;
 
-template <class T>
-bool all_below(Span<const T> values, std::size_t limit) {
-  return std::all_of(values.begin(), values.end(), [&](T value) { return value < limit; });
-}
-
 std::size_t n_units_of(const Observations& data) {
   return data.model == Model::kCurve ? data.first_row.size() - 1 : data.y.size() / data.n_responses;
 }

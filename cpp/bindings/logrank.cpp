@@ -74,7 +74,7 @@ py::array_t<double> split_statistics(const py::object& grown, const Array<std::u
       sets.assign(data.response.outcome, data.response.weights, units);
       for (const LogrankWeight& weight : data.tests) {
         test.assign(sets, weight);
-        const LogrankSums sums = group.assign(sets, test, left, [](std::uint32_t i) { return i; });
+        const LogrankSums sums = group.assign(sets, test, left);
         statistics[node] = std::max(statistics[node], sums.statistic());
       }
     });

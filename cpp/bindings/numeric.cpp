@@ -49,7 +49,7 @@ py::array_t<double> node_boxes(const py::object& grown, const Array<std::int32_t
     routed.reserve(counts.n_present);
     for (std::size_t i = 0; i < counts.n_present; ++i) {
       const std::uint32_t row = position_of(order[i]);
-      const double weight = row_weights.empty() ? 1 : row_weights[row];
+      const double weight = weight_at(row_weights, row);
       if (weight > 0) routed.push_back({values[row], weight, leaves[row]});
     }
     std::vector<double> boxes(tree.size() * kFields);

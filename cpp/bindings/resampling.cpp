@@ -58,7 +58,7 @@ py::object with_problem(const py::object& response, const py::object& source, co
     return act(Problem<decltype(scores)>{scores, settings, view(groups)});
   };
   if (py::isinstance<Array<double>>(response)) {
-    const std::size_t n_tamed = settings.robust ? settings.min_leaf.rows / 3 : 0;
+    const std::size_t n_tamed = settings.robust ? settings.min_leaf.units / 3 : 0;
     return act_on(
         NumericResponse{{}, view(response.cast<Array<double>>()), n_tamed, settings.robust});
   }
@@ -76,8 +76,8 @@ py::object grow_tree(const py::object& source, const py::object& response,
   require(plan.order.size() <= kMaxRows, "node re-sampling takes at most 2^30 rows");
   return with_problem(response, settings, groups, [&](const auto& problem) -> py::object {
     if constexpr (std::is_same_v<decltype(problem.response), SurvivalResponse>) {
-      const Size least = problem.settings.min_leaf;
-      plan.growth.surrogates.minima = {least.rows, least.events, problem.response.outcome.event};
+      const Headcount least = problem.settings.min_leaf;
+      plan.growth.surrogates.minima = {least.units, least.events, problem.response.outcome.event};
     }
     const Selector selector(problem, plan.order.size(), plan.growth.max_depth);
     auto grown = run(job, [&](const Execution& execution) {
@@ -95,9 +95,7 @@ py::object root_replicates(const py::object& source, const py::object& response,
                            const py::object& settings, const Groups& groups) {
   const Plan plan(source);
   const SortedUnits sorted(plan.x, plan.order, {});
-  const Node root{plan.x,          sorted.units,         0,
-                  plan.growth.key, sorted.counts.data(), sorted.entries.data(),
-                  sorted.size()};
+  const Node root = sorted.root(plan.x, plan.growth.key);
   return with_problem(response, settings, groups, [&](const auto& problem) -> py::object {
     Workspace<decltype(problem.response)> workspace;
     const Examination exam(problem, root, {&workspace, 1}, {});

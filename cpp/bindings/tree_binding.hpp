@@ -70,14 +70,14 @@ inline RankedOutcome ranked_outcome_from(const py::handle& outcome) {
 // The keywords of survtree.tree.structure.Tree.
 inline py::dict to_arrays(FlatTree tree) {
   py::dict arrays;
-  FlatTree::for_each_array(
-      tree, [&](const char* name, auto& values) { arrays[name] = to_array(std::move(values)); });
+  tree.for_each_array(
+      [&](const char* name, auto& values) { arrays[name] = to_array(std::move(values)); });
   return arrays;
 }
 
 inline FlatTree tree_from(const py::handle& source, std::size_t n_columns) {
   FlatTree tree;
-  FlatTree::for_each_array(tree, [&](const char* name, auto& values) {
+  tree.for_each_array([&](const char* name, auto& values) {
     using Value = typename std::decay_t<decltype(values)>::value_type;
     const Span<const Value> given = attribute_view<Value>(source, name);
     values.assign(given.begin(), given.end());

@@ -120,7 +120,7 @@ inline FoundSplit best_logrank_split(const Matrix& x, const SurvivalResponse& y,
 
 inline FoundSplit best_sum_of_squares_split(const Matrix& x, const NumericResponse& y,
                                             const SplitOptions& options = {}) {
-  embed::require(options.min_events_leaf == 0, "a numeric response has no min_events_leaf");
+  require(options.min_events_leaf == 0, "a numeric response has no min_events_leaf");
   return embed::best_split(x, y, {options.min_samples_leaf}, options.threads);
 }
 

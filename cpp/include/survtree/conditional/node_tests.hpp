@@ -11,7 +11,7 @@
 #include "survtree/core/parallel.hpp"
 #include "survtree/core/random.hpp"
 #include "survtree/split/cut.hpp"
-#include "survtree/tree/sorted_units.hpp"
+#include "survtree/tree/node.hpp"
 
 namespace survtree::conditional {
 
@@ -44,13 +44,14 @@ class NodeTester {
                           const Influence& influence, const TestOptions& options,
                           Span<NodeTester* const> threads, const Execution& execution) {
     NodeTester& first = *threads[0];
-    first.gather(node, influence, options.n_permutations > 0);
-    NodeResults results{std::vector<TestResult>(node.n_columns()), {}};
     const bool permutes = options.n_permutations > 0;
+    first.gather(node, influence, permutes);
+    NodeResults results{std::vector<TestResult>(node.n_columns()), {}};
     first.kept_.resize(permutes ? node.n_columns() : 0);
-    const bool is_large = node.size() * features.size() >= kParallelEntries ||
-                          options.statistic == Statistic::kMaximum;
-    parallel_for(execution.if_large(is_large), features.size(), [&](std::size_t i, std::size_t t) {
+    const Execution inner = options.statistic == Statistic::kMaximum
+                                ? execution
+                                : over_columns(execution, node.size(), features.size());
+    parallel_for(inner, features.size(), [&](std::size_t i, std::size_t t) {
       const std::uint32_t feature = features[i];
       PredictorTest& test = permutes ? first.kept_[feature] : threads[t]->test_;
       test.assign(node, feature, first.cases_,
@@ -70,7 +71,7 @@ class NodeTester {
   void gather(const Node& node, const Influence& influence, bool repeats) {
     cases_.clear();
     for (std::uint32_t i = 0; i < node.size(); ++i) {
-      const double weight = influence.weights.empty() ? 1 : influence.weights[node.units[i]];
+      const double weight = weight_at(influence.weights, node.units[i]);
       for (double copies = repeats ? weight : 1; copies > 0; --copies) {
         cases_.add(i, repeats ? 1 : weight);
       }
@@ -109,7 +110,7 @@ class NodeTester {
     const std::size_t n = options.n_permutations, n_tests = results.ranking.size();
     for (NodeTester* thread : threads) thread->n_reached_.assign(n_tests, 0);
     std::vector<double> smallest(n);
-    const std::uint64_t key = derive_key(node.key, 2);  // 0 and 1 are the children's.
+    const std::uint64_t key = node.permutation_key();
     const std::size_t n_tasks = (n + kPermutationsPerTask - 1) / kPermutationsPerTask;
     parallel_for(execution, n_tasks, [&](std::size_t task, std::size_t thread) {
       for (std::size_t i = task; i < n; i += n_tasks) {

@@ -74,7 +74,7 @@ class Selector {
     for (std::size_t i = 0; !split && i < std::min(kTries, results.ranking.size()); ++i) {
       const TestResult& test = results.tests[results.ranking[i]];
       if (test.adjusted_log_p > std::log(settings_.alpha) + 1e-12) break;
-      split = cut(node, results.ranking[i], search, first.search, execution.serial());
+      split = cut(node, results.ranking[i], search, first.search, execution);
       if (split) split->statistic = test.statistic;
     }
     return {std::move(split), {}, std::move(results.tests)};
@@ -92,12 +92,12 @@ class Selector {
   }
 
   std::optional<Split> cut(const Node& node, std::uint32_t feature, const Search& search,
-                           typename Search::Workspace& own, const Execution& serial) const {
+                           typename Search::Workspace& own, const Execution& execution) const {
     if (settings_.skips_missing && node.column(feature).n_missing() > 0) {
-      return PresentSplit(search, true).among_present(node, feature, own, serial);
+      return search_present(search, node, feature, own, execution);
     }
     if (!search.prepare(node, own)) return std::nullopt;
-    return search.search(node, {&feature, 1}, {&own, 1}, serial);
+    return search.search_column(node, feature, own, execution);
   }
 
   Criterion criterion_;

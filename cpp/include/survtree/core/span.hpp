@@ -1,9 +1,11 @@
-// A view of contiguous memory that somebody else owns.
+// A view of contiguous memory that somebody else owns, and common ways to read one.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace survtree {
 
@@ -30,5 +32,21 @@ class Span {
   T* data_ = nullptr;
   std::size_t size_ = 0;
 };
+
+// For a struct of arrays that one side fills and the other only reads.
+template <class T>
+using Owned = std::vector<T>;
+template <class T>
+using Viewed = Span<const T>;
+
+// Weights are empty if all are 1.
+inline double weight_at(Span<const double> weights, std::size_t index) {
+  return weights.empty() ? 1 : weights[index];
+}
+
+template <class Sorted, class Value>
+std::size_t count_at_most(const Sorted& sorted, Value limit) {
+  return std::upper_bound(sorted.begin(), sorted.end(), limit) - sorted.begin();
+}
 
 }  // namespace survtree

@@ -18,10 +18,7 @@ struct FollowUp {
   std::size_t size() const { return time.size(); }
   double end() const { return time.back(); }
   double time_before(std::size_t step) const { return step ? time[step - 1] : start; }
-  std::size_t first_after(double moment) const {
-    return static_cast<std::size_t>(std::upper_bound(time.begin(), time.end(), moment) -
-                                    time.begin());
-  }
+  std::size_t first_after(double moment) const { return count_at_most(time, moment); }
   double events_from(std::size_t first) const {
     double sum = 0;
     for (std::size_t step = first; step < size(); ++step) sum += events[step];

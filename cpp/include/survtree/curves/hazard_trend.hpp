@@ -89,16 +89,15 @@ struct TrendFit {
 // Poisson regression with the level profiled out. The score falls with the slope, so a bracket
 // keeps Newton's method safe.
 inline TrendFit fit_trend(Span<const TrendBin> bins, NormalPrior prior) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
   double events = 0, basis_sum = 0, offset_sum = 0;
   for (const TrendBin& bin : bins) {
     events += bin.events;
     basis_sum += bin.events * bin.basis;
     offset_sum += bin.events * bin.offset;
   }
-  double slope = prior.mean, low = -kInfinity, high = kInfinity;
+  double slope = prior.mean, low = -HUGE_VAL, high = HUGE_VAL;
   for (int round = 0;; ++round) {
-    double peak = -kInfinity, total = 0, first = 0, second = 0;
+    double peak = -HUGE_VAL, total = 0, first = 0, second = 0;
     for (const TrendBin& bin : bins) peak = std::max(peak, slope * bin.basis + bin.offset);
     for (const TrendBin& bin : bins) {
       const double weight = bin.exposure * std::exp(slope * bin.basis + bin.offset - peak);

@@ -1,7 +1,6 @@
 // Counts of events, censorings and entries at each leaf's own times.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -50,9 +49,8 @@ struct LeafCounts {
 
     std::size_t begin(std::size_t node) const { return static_cast<std::size_t>(offsets[node]); }
     std::size_t after(std::size_t node, double moment) const {
-      const double* first = time.begin();
-      return static_cast<std::size_t>(
-          std::upper_bound(first + begin(node), first + begin(node + 1), moment) - first);
+      const std::size_t first = begin(node);
+      return first + count_at_most(time.slice(first, begin(node + 1) - first), moment);
     }
   };
   Span<const std::int64_t> parent, end;

@@ -1,9 +1,9 @@
 // Sums over the rows of each leaf, from which a tree's counts are made.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <numeric>
 #include <vector>
 
@@ -21,7 +21,7 @@ struct SortedRows {
   std::size_t leaf_of(std::size_t row) const {
     return leaf.empty() ? 0 : static_cast<std::size_t>(leaf[row]);
   }
-  double weight_of(std::size_t row) const { return weight.empty() ? 1 : weight[row]; }
+  double weight_of(std::size_t row) const { return weight_at(weight, row); }
 };
 
 // Node i has the places offsets[i] to offsets[i + 1], in order of time.
@@ -31,10 +31,9 @@ struct LeafTally {
 };
 
 inline LeafTally tally_by_leaf(const SortedRows& rows, std::size_t n_nodes) {
-  constexpr double kNever = -std::numeric_limits<double>::infinity();
   LeafTally tally;
   tally.offsets.resize(n_nodes + 1);
-  std::vector<double> latest(n_nodes, kNever);
+  std::vector<double> latest(n_nodes, -HUGE_VAL);
   for (std::size_t row = 0; row < rows.time.size(); ++row) {
     const std::size_t leaf = rows.leaf_of(row);
     tally.offsets[leaf + 1] += rows.time[row] != latest[leaf];
@@ -45,7 +44,7 @@ inline LeafTally tally_by_leaf(const SortedRows& rows, std::size_t n_nodes) {
     column->resize(static_cast<std::size_t>(tally.offsets.back()));
   }
   std::vector<std::int64_t> next(tally.offsets);
-  latest.assign(n_nodes, kNever);
+  latest.assign(n_nodes, -HUGE_VAL);
   for (std::size_t row = 0; row < rows.time.size(); ++row) {
     const std::size_t leaf = rows.leaf_of(row);
     next[leaf] += rows.time[row] != latest[leaf];

@@ -24,11 +24,6 @@ struct Lineage {
   Column<double> own_edges;
 };
 
-template <class T>
-using Owned = std::vector<T>;
-template <class T>
-using Viewed = Span<const T>;
-
 namespace detail {
 
 inline constexpr double kForever = std::numeric_limits<double>::infinity();

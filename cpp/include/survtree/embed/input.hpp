@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "survtree/core/checks.hpp"
 #include "survtree/core/predictors.hpp"
 #include "survtree/core/span.hpp"
 #include "survtree/split/sorted_column.hpp"
@@ -45,10 +46,6 @@ inline Matrix column_major(const double* data, std::size_t n_rows, std::size_t n
 }
 
 namespace embed {
-
-inline void require(bool condition, const char* message) {
-  if (!condition) throw std::invalid_argument(message);
-}
 
 inline void require_length(const char* name, std::size_t length, std::size_t n_rows) {
   if (length == n_rows) return;

@@ -1,14 +1,11 @@
 // A forest's tree: the flat tree less what only reports need, laid out for routing many rows.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <stdexcept>
-#include <string>
-#include <vector>
 
+#include "survtree/core/checks.hpp"
 #include "survtree/tree/flat_tree.hpp"
 
 namespace survtree {
@@ -57,18 +54,9 @@ struct PackedArrays {
   }
 };
 
-namespace detail {
+using OwnedTree = PackedArrays<Owned>;
 
-template <class T>
-using PackedVector = std::vector<T>;
-template <class T>
-using PackedView = Span<const T>;
-
-}  // namespace detail
-
-using OwnedTree = PackedArrays<detail::PackedVector>;
-
-struct PackedTree : PackedArrays<detail::PackedView> {
+struct PackedTree : PackedArrays<Viewed> {
   std::size_t size() const { return right.size(); }
   bool is_leaf(std::size_t node) const { return right[node] == kNoChild; }
 
@@ -119,10 +107,9 @@ struct PackedTree : PackedArrays<detail::PackedView> {
         (category_offsets.empty() || are_offsets(category_offsets, n_rules, categories.size())) &&
             (n_slots == 0 || are_offsets(tally_offsets, n, slots.size())),
         "its offsets are out of order");
-    for (std::size_t rule = 0; rule < n_rules; ++rule) {
-      expect(std::size_t(feature[rule]) < n_columns, "a rule names an unknown predictor");
-      expect(next_rule.empty() || leads_on(rule, next_rule[rule], n_rules),
-             "a surrogate is out of place");
+    expect(all_below(feature, n_columns), "a rule names an unknown predictor");
+    for (std::size_t rule = 0; rule < next_rule.size(); ++rule) {
+      expect(leads_on(rule, next_rule[rule], n_rules), "a surrogate is out of place");
     }
     for (std::size_t node = 0; node < n; ++node) {
       expect(leads_on(node + 1, right[node], n), "a child is out of place");
@@ -150,13 +137,8 @@ struct PackedTree : PackedArrays<detail::PackedView> {
     return to == -1 || (from < std::size_t(to) && std::size_t(to) < end);
   }
 
-  static bool are_offsets(Span<const std::uint32_t> offsets, std::size_t n, std::size_t total) {
-    return offsets.size() == n + 1 && offsets.back() == total &&
-           std::is_sorted(offsets.begin(), offsets.end());
-  }
-
   static void expect(bool condition, const char* fault) {
-    if (!condition) throw std::invalid_argument(std::string("a tree is damaged: ") + fault);
+    require_sound(condition, "a tree", fault);
   }
 };
 

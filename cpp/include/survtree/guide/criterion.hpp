@@ -21,7 +21,7 @@ inline constexpr std::size_t kLinearCutsPerPass = 64;
 class FitCriterion {
  public:
   struct Scratch {
-    std::vector<double> left, levels;
+    std::vector<double> left, levels, direction;
     NodeFit::Work work;
   };
 
@@ -30,7 +30,7 @@ class FitCriterion {
   const NodeFit& fit() const { return fit_; }
 
   bool prepare(Span<const std::uint32_t> units) {
-    with_design(data_, [&](auto design) { fit_.fit(design, units, own_.work); });
+    with_design(data_, [&](auto design) { fit_.fit(design, units, work_); });
     bool varies = false;
     for (std::size_t j = 0; j < data_.n_responses; ++j) varies |= fit_.varies(j);
     rounding_ = 1e-14 * std::accumulate(fit_.squares.begin(), fit_.squares.end(), 0.0);
@@ -44,34 +44,35 @@ class FitCriterion {
     });
   }
 
-  // Comes before the search of a large category. Its levels will be ordered along the direction in
-  // which their residuals differ most: the first principal component, by power iteration.
-  void aim(const Levels& levels) {
+  // The levels of a large category are ordered along the direction in which their residuals differ
+  // most: the first principal component, by power iteration.
+  void compare_levels(const Levels& levels, Scratch& scratch) const {
+    std::vector<double>& direction = scratch.direction;
     const std::size_t width = fit_.coefficients.size();
     std::vector<double> points, next(width);
     std::size_t longest = 0;
     for (std::size_t level = 0; level < levels.size(); ++level) {
-      const double root_weight = std::sqrt(sum_moments(levels[level], own_.left));
-      for (const double moment : own_.left) points.push_back(moment / root_weight);
+      const double root_weight = std::sqrt(sum_moments(levels[level], scratch.left));
+      for (const double moment : scratch.left) points.push_back(moment / root_weight);
       const double *point = &points[level * width], *rival = &points[longest * width];
       if (dot(point, point) > dot(rival, rival)) longest = level;
     }
-    direction_.assign(&points[longest * width], &points[longest * width] + width);
+    direction.assign(&points[longest * width], &points[longest * width] + width);
     for (int round = 0; round < 30; ++round) {
       std::fill(next.begin(), next.end(), 0.0);
       for (std::size_t begin = 0; begin < points.size(); begin += width) {
-        const double along = dot(&points[begin], direction_.data());
+        const double along = dot(&points[begin], direction.data());
         for (std::size_t k = 0; k < width; ++k) next[k] += along * points[begin + k];
       }
       const double length = std::sqrt(dot(next.data(), next.data()));
       if (!(length > 0)) return;
-      for (std::size_t k = 0; k < width; ++k) direction_[k] = next[k] / length;
+      for (std::size_t k = 0; k < width; ++k) direction[k] = next[k] / length;
     }
   }
 
   double level_score(Span<const Entry> level, Scratch& scratch) const {
     const double weight = sum_moments(level, scratch.left);
-    return dot(scratch.left.data(), direction_.data()) / weight;
+    return dot(scratch.left.data(), scratch.direction.data()) / weight;
   }
 
   void tally_levels(const Levels& levels, Scratch& scratch) const {
@@ -159,8 +160,7 @@ class FitCriterion {
 
   const Observations& data_;
   NodeFit fit_;
-  Scratch own_;
-  std::vector<double> direction_;
+  NodeFit::Work work_;
   double rounding_ = 0;
 };
 

@@ -66,7 +66,7 @@ inline double share_between(const Node& node, std::size_t feature, Span<const st
   for (std::size_t group = 0; borders[group] < column.n_present; ++group) {
     double own_total = 0, own_sum = 0;
     for (std::size_t i = borders[group]; i < borders[group + 1]; ++i) {
-      const double count = counts.empty() ? 1 : counts[position_of(column.entries[i])];
+      const double count = weight_at(counts, position_of(column.entries[i]));
       const double distance = node.sorted_value(feature, i) - origin;
       own_total += count;
       own_sum += count * distance;
@@ -88,19 +88,17 @@ class Grouper {
   Span<const std::size_t> borders(const Node& node, std::size_t feature, const Spread& spread,
                                   Span<const double> counts) {
     const SortedColumn column = node.column(feature);
-    borders_.assign(1, 0);
-    if (needs_intervals(node, feature)) {
-      accumulate(column, counts);
-      const std::size_t n_intervals = count_below(column.n_present) < kFewValues ? 3 : 4;
-      if (!cut_about_mean(node, feature, spread, n_intervals)) {
-        cut_at_quantiles(node, feature, n_intervals);
-      }
-      if (column.n_missing() > 0) borders_.push_back(column.n_present);
-    } else {
-      for (std::size_t i = 1; borders_.size() <= column.n_cuts; ++i) {
-        if (has_cut_before(column.entries[i])) borders_.push_back(i);
-      }
+    if (!needs_intervals(node, feature)) {
+      column.list_borders(borders_);
+      return borders_;
     }
+    borders_.assign(1, 0);
+    accumulate(column, counts);
+    const std::size_t n_intervals = count_below(column.n_present) < kFewValues ? 3 : 4;
+    if (!cut_about_mean(node, feature, spread, n_intervals)) {
+      cut_at_quantiles(node, feature, n_intervals);
+    }
+    if (column.n_missing() > 0) borders_.push_back(column.n_present);
     borders_.push_back(column.size());
     return borders_;
   }
@@ -161,7 +159,7 @@ class Grouper {
 
   std::size_t index_at(double count) const {
     if (running_.empty()) return static_cast<std::size_t>(count);
-    return std::upper_bound(running_.begin(), running_.end(), count) - running_.begin() - 1;
+    return count_at_most(running_, count) - 1;
   }
 
   std::vector<std::size_t> borders_;

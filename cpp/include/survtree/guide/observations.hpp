@@ -34,7 +34,7 @@ struct Observations {
   Execution execution = {};  // One pass over a node can take many seconds, so it polls.
 
   std::size_t n_grams() const { return complete ? 1 : n_responses; }
-  double weight(std::size_t unit) const { return weights.empty() ? 1 : weights[unit]; }
+  double weight(std::size_t unit) const { return weight_at(weights, unit); }
 };
 
 // The observations of one model, whose loops the compiler can then unroll.

@@ -76,7 +76,7 @@ class SignPatterns {
     inflation = find_inflation();
   }
 
-  double count(std::size_t position) const { return counts.empty() ? 1 : counts[position]; }
+  double count(std::size_t position) const { return weight_at(counts, position); }
 
  private:
   // A code has a bit for each sign that is positive and, above those, one for each that is known.

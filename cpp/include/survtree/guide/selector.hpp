@@ -50,16 +50,14 @@ class Selector {
     first.patterns.assign(data_, first.search.criterion->fit(), settings_.weights_are_counts);
     test_predictors(node, workspaces, execution);
 
-    first.untried.clear();
-    for (std::uint32_t feature = 0; feature < node.n_columns(); ++feature) {
-      if (node.counts[feature].n_cuts > 0) first.untried.push_back(feature);
-    }
+    node.list_varying(first.untried);
     // The leaf minimum may leave the most significant predictor without a cut.
     while (!first.untried.empty()) {
       const std::uint32_t feature = take_strongest(first);
-      std::optional<Split> split = leaves_out(node.column(feature))
-                                       ? cut_present(node, feature, first.of_present, execution)
-                                       : cut(node, feature, first.search, execution);
+      std::optional<Split> split =
+          leaves_out(node.column(feature))
+              ? search_present(search_, node, feature, first.of_present, execution)
+              : search_.search_column(node, feature, first.search, execution);
       if (split) return {std::move(split), {}, report(first)};
     }
     return {};
@@ -72,7 +70,7 @@ class Selector {
     const std::size_t n = node.n_columns(), n_tasks = (n + kColumnsAtOnce - 1) / kColumnsAtOnce;
     first.tests.assign(n, {});
     first.log_pvalues.assign(n, 0);
-    const Execution inner = execution.if_large(node.size() * n >= kParallelEntries);
+    const Execution inner = over_columns(execution, node.size(), n);
     parallel_for(inner, n_tasks, [&](std::size_t task, std::size_t thread) {
       const std::size_t begin = task * kColumnsAtOnce;
       const auto spreads = spreads_of(node, begin, first.patterns.counts);
@@ -108,22 +106,6 @@ class Selector {
     const std::uint32_t feature = *best;
     first.untried.erase(best);
     return feature;
-  }
-
-  std::optional<Split> cut(const Node& node, std::uint32_t feature, Search::Workspace& own,
-                           const Execution& execution) const {
-    if (node.x.is_categorical(feature) && node.counts[feature].n_cuts >= kMaxSubsetLevels) {
-      own.column.levels.assign(node.column(feature));
-      own.criterion->aim(own.column.levels);
-    }
-    return search_.search(node, {&feature, 1}, {&own, 1}, execution.serial());
-  }
-
-  std::optional<Split> cut_present(const Node& node, std::uint32_t feature, Search::Workspace& own,
-                                   const Execution& execution) const {
-    const PresentRows rows(node, feature);
-    if (!search_.prepare(rows.node(), own)) return std::nullopt;
-    return cut(rows.node(), feature, own, execution);
   }
 
   bool leaves_out(const SortedColumn& column) const {

@@ -136,7 +136,7 @@ struct Bag {
   // The cells of a column's `index`-th row. It asks early for those that the walk needs later.
   SURVTREE_INLINE Ints<W> walk(Span<const Entry> entries, std::size_t index) const {
     constexpr std::size_t kAhead = 96;  // Rows that pass during one fetch from main memory.
-    __builtin_prefetch(cells + position_of(entries[std::min(index + kAhead, entries.size() - 1)]));
+    __builtin_prefetch(cells + position_ahead(entries, index, kAhead));
     return cells[position_of(entries[index])];
   }
 

@@ -5,25 +5,17 @@
 #include <cstdint>
 #include <vector>
 
+#include "survtree/tree/leaf_minima.hpp"
 #include "survtree/tree/node.hpp"
 
 namespace survtree::resampling {
 
-// What the leaf minima count.
-struct Size {
-  std::size_t rows = 0;
-  std::size_t events = 0;
-
-  Size operator+(Size other) const { return {rows + other.rows, events + other.events}; }
-  Size operator-(Size other) const { return {rows - other.rows, events - other.events}; }
-  bool covers(Size other) const { return rows >= other.rows && events >= other.events; }
-};
-
+// The minima within one node.
 struct Minima {
-  Size leaf;
-  Size node;
+  Headcount leaf;
+  Headcount node;
 
-  bool allow(Size left) const { return left.covers(leaf) && (node - left).covers(leaf); }
+  bool allow(Headcount left) const { return left.covers(leaf) && (node - left).covers(leaf); }
 };
 
 // A column's cut-points are numbered from 1: cut c has c distinct values at or below it.
@@ -43,7 +35,7 @@ struct Candidate {
   CutRange cuts[2];  // With the missing values on the right, and on the left.
   // For a category: where each level's entries begin, and its size. Missing is the last level.
   std::vector<std::uint32_t> level_starts;
-  std::vector<Size> level_sizes;
+  std::vector<Headcount> level_sizes;
   std::vector<double> values;  // Distinct values, if cuts are to be averaged on their scale.
 
   bool is_categorical() const { return !level_sizes.empty(); }
@@ -54,11 +46,11 @@ struct Candidate {
 template <class Visit>
 void for_each_value(const SortedColumn& column, Span<const std::uint8_t> events,
                     Span<const double> scores, Visit&& visit) {
-  Size size;
+  Headcount size;
   double score = 0;
   for (std::size_t i = 0; i < column.size(); ++i) {
     const std::uint32_t position = position_of(column.entries[i]);
-    size = size + Size{1, events.empty() ? 0u : events[position]};
+    size += Headcount{1, events.empty() ? 0u : events[position]};
     if (!scores.empty()) score += scores[position];
     if (i + 1 < column.size() && !has_cut_before(column.entries[i + 1])) continue;
     visit(i + 1, size, score);
@@ -67,11 +59,10 @@ void for_each_value(const SortedColumn& column, Span<const std::uint8_t> events,
   }
 }
 
-inline Size missing_size(const SortedColumn& column, Span<const std::uint8_t> events) {
-  Size size{column.n_missing(), 0};
-  for (std::size_t i = column.n_present; i < column.size() && !events.empty(); ++i) {
-    size.events += events[position_of(column.entries[i])];
-  }
+inline Headcount missing_size(const SortedColumn& column, Span<const std::uint8_t> events) {
+  Headcount size{column.n_missing(), 0};
+  if (events.empty()) return size;
+  for (const Entry entry : column.missing()) size.events += events[position_of(entry)];
   return size;
 }
 
@@ -86,7 +77,7 @@ inline Candidate find_candidate(const Node& node, std::size_t feature,
   if (node.x.is_categorical(feature) && column.n_cuts > 1) {
     bool leaves_enough = true;
     candidate.level_starts.push_back(0);
-    for_each_value(column, events, {}, [&](std::size_t end, Size size, double) {
+    for_each_value(column, events, {}, [&](std::size_t end, Headcount size, double) {
       candidate.level_starts.push_back(static_cast<std::uint32_t>(end));
       candidate.level_sizes.push_back(size);
       leaves_enough &= (minima.node - size).covers(minima.leaf);
@@ -95,26 +86,17 @@ inline Candidate find_candidate(const Node& node, std::size_t feature,
     return candidate;
   }
 
-  const Size missing = missing_size(column, events);
-  Size left;
+  const Headcount missing = missing_size(column, events);
+  Headcount left;
   std::uint32_t cut = 0;
-  for_each_value(column, events, {}, [&](std::size_t end, Size size, double) {
+  for_each_value(column, events, {}, [&](std::size_t end, Headcount size, double) {
     if (end == column.size()) return;
-    left = left + size;
+    left += size;
     ++cut;
     if (minima.allow(left)) candidate.cuts[0].extend_to(cut);
-    if (missing.rows > 0 && minima.allow(left + missing)) candidate.cuts[1].extend_to(cut);
+    if (missing.units > 0 && minima.allow(left + missing)) candidate.cuts[1].extend_to(cut);
   });
   return candidate;
-}
-
-// For each cut, the number of entries before it. The first item stands for no cut.
-inline std::vector<std::uint32_t> cut_indices(const SortedColumn& column) {
-  std::vector<std::uint32_t> indices{0};
-  for (std::uint32_t i = 0; i < column.size(); ++i) {
-    if (has_cut_before(column.entries[i])) indices.push_back(i);
-  }
-  return indices;
 }
 
 }  // namespace survtree::resampling

@@ -19,7 +19,7 @@ namespace survtree::resampling {
 // Scores splits of a node on all its rows.
 class Judge {
  public:
-  Judge(const Node& node, const Scores& sample, Size min_leaf)
+  Judge(const Node& node, const Scores& sample, Headcount min_leaf)
       : node_(node), sample_(sample), minima_{min_leaf, {node.size(), sample.n_events()}} {
     for (const double score : sample.scores) squares_ += score * score;
   }
@@ -30,22 +30,21 @@ class Judge {
   std::optional<Split> best_of(const Candidate& candidate, Span<const std::uint32_t> cuts) const {
     const SortedColumn& column = candidate.column;
     Part missing{missing_size(column, sample_.events), 0}, left;
-    for (std::size_t i = column.n_present; i < column.size(); ++i) {
-      missing.score += sample_.scores[position_of(column.entries[i])];
-    }
+    for (const Entry entry : column.missing()) missing.score += sample_.scores[position_of(entry)];
     std::optional<Split> best;
     std::uint32_t cut = 0;
-    for_each_value(column, sample_.events, sample_.scores, [&](auto end, Size size, double score) {
-      left = left + Part{size, score};
-      if (std::find(cuts.begin(), cuts.end(), ++cut) == cuts.end()) return;
-      for (const bool missing_left : {false, true}) {
-        if (!candidate.cuts[missing_left].contains(cut)) continue;
-        const double value = statistic(missing_left ? left + missing : left);
-        if (!best || value > best->statistic) {
-          best = Split{rule_before(candidate.feature, end), missing_left, value};
-        }
-      }
-    });
+    for_each_value(column, sample_.events, sample_.scores,
+                   [&](auto end, Headcount size, double score) {
+                     left = left + Part{size, score};
+                     if (std::find(cuts.begin(), cuts.end(), ++cut) == cuts.end()) return;
+                     for (const bool missing_left : {false, true}) {
+                       if (!candidate.cuts[missing_left].contains(cut)) continue;
+                       const double value = statistic(missing_left ? left + missing : left);
+                       if (!best || value > best->statistic) {
+                         best = Split{rule_before(candidate.feature, end), missing_left, value};
+                       }
+                     }
+                   });
     return best;
   }
 
@@ -53,8 +52,9 @@ class Judge {
   // levels change sides.
   std::optional<Split> divide_levels(const Candidate& candidate, Span<const double> lean) const {
     std::vector<Part> parts;
-    for_each_value(candidate.column, sample_.events, sample_.scores,
-                   [&](std::size_t, Size size, double score) { parts.push_back({size, score}); });
+    for_each_value(
+        candidate.column, sample_.events, sample_.scores,
+        [&](std::size_t, Headcount size, double score) { parts.push_back({size, score}); });
     std::vector<std::size_t> order(parts.size());
     std::iota(order.begin(), order.end(), 0);
     std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) {
@@ -88,16 +88,16 @@ class Judge {
 
  private:
   struct Part {
-    Size size;
+    Headcount size;
     double score = 0;
 
     Part operator+(const Part& other) const { return {size + other.size, score + other.score}; }
-    double mean() const { return score / double(size.rows); }
+    double mean() const { return score / double(size.units); }
   };
 
   double statistic(const Part& left) const {
-    return sample_.chi_square({left.score, squares_, double(left.size.rows),
-                               double(minima_.node.rows), double(left.size.events),
+    return sample_.chi_square({left.score, squares_, double(left.size.units),
+                               double(minima_.node.units), double(left.size.events),
                                double(minima_.node.events)});
   }
 

@@ -78,8 +78,7 @@ class TopCuts {
       mean /= n;  // Halfway between two cuts, it leans to the best.
       return static_cast<std::uint32_t>(mean > cuts_[0][lane] ? std::ceil(mean - 0.5) : mean + 0.5);
     }
-    const auto n_below = std::upper_bound(values.begin(), values.end(), mean) - values.begin();
-    return std::clamp(static_cast<std::uint32_t>(n_below), lowest, highest);
+    return std::clamp(static_cast<std::uint32_t>(count_at_most(values, mean)), lowest, highest);
   }
 
  private:

@@ -15,7 +15,7 @@
 #include "survtree/resampling/replicates.hpp"
 #include "survtree/resampling/settings.hpp"
 #include "survtree/stats/chi_square.hpp"
-#include "survtree/tree/sorted_units.hpp"
+#include "survtree/tree/node.hpp"
 
 namespace survtree::resampling {
 
@@ -115,9 +115,10 @@ class Examination {
     aim(best_targets_[proposal.candidate]);
     const LeftoverEffect leftover(node_, proposal.split, sample_.scores);
     std::vector<double> statistics(candidates_.size());
-    parallel_for(over_columns(), candidates_.size(), [&](std::size_t index, std::size_t) {
-      statistics[index] = leftover.statistic(candidates_[index]) / inflation_;
-    });
+    parallel_for(over_columns(execution_, node_.size(), node_.n_columns()), candidates_.size(),
+                 [&](std::size_t index, std::size_t) {
+                   statistics[index] = leftover.statistic(candidates_[index]) / inflation_;
+                 });
     return statistics;
   }
 
@@ -131,7 +132,8 @@ class Examination {
     const Candidate& candidate = candidates_[index];
     std::vector<double> points;
     if (node_.x.is_categorical(candidate.feature)) return points;
-    const std::vector<std::uint32_t> n_below = cut_indices(candidate.column);
+    std::vector<std::uint32_t> n_below;
+    candidate.column.list_borders(n_below);
     for (const std::uint32_t cut : trials_[index].cuts) {
       if (cut > 0) points.push_back(node_.threshold_before(candidate.feature, n_below[cut]));
     }
@@ -140,10 +142,6 @@ class Examination {
 
  private:
   Judge judge() const { return {node_, sample_, settings_.min_leaf}; }
-
-  Execution over_columns() const {
-    return execution_.if_large(node_.size() * node_.n_columns() >= kParallelEntries);
-  }
 
   void aim(std::size_t target) {
     if (target_ == target) return;
@@ -172,15 +170,15 @@ class Examination {
     Span<const std::uint8_t> counted_events;
     if (minima.leaf.events > 0) counted_events = sample_.events;
     candidates_.resize(node_.n_columns());
-    parallel_for(over_columns(), candidates_.size(), [&](std::size_t feature, std::size_t) {
-      Candidate& candidate = candidates_[feature];
-      candidate = find_candidate(node_, feature, counted_events, minima);
-      if (settings_.robust || !candidate.can_split()) return;
-      for (const std::uint32_t index : cut_indices(candidate.column)) {
-        if (index == candidate.column.n_present) break;
-        candidate.values.push_back(node_.sorted_value(feature, index));
-      }
-    });
+    parallel_for(over_columns(execution_, node_.size(), node_.n_columns()), candidates_.size(),
+                 [&](std::size_t feature, std::size_t) {
+                   Candidate& candidate = candidates_[feature];
+                   candidate = find_candidate(node_, feature, counted_events, minima);
+                   if (settings_.robust || !candidate.can_split()) return;
+                   for_each_run(candidate.column.present(), [&](std::size_t begin, std::size_t) {
+                     candidate.values.push_back(node_.sorted_value(feature, begin));
+                   });
+                 });
     const auto is_idle = [](const Candidate& candidate) { return !candidate.can_split(); };
     candidates_.erase(std::remove_if(candidates_.begin(), candidates_.end(), is_idle),
                       candidates_.end());

@@ -49,9 +49,7 @@ class LeftoverEffect {
   };
 
   Row walk(const SortedColumn& column, std::size_t index) const {
-    constexpr std::size_t kAhead = 32;
-    __builtin_prefetch(
-        &rows_[position_of(column.entries[std::min(index + kAhead, column.size() - 1)])]);
+    __builtin_prefetch(&rows_[position_ahead(column.entries, index, 32)]);
     return rows_[position_of(column.entries[index])];
   }
 
@@ -68,13 +66,12 @@ class LeftoverEffect {
   double trend(const SortedColumn& column) const {
     Moments sides[2];
     const double step = 1.0 / column.n_present;
-    for (std::size_t begin = 0, end = 1; begin < column.n_present; begin = end++) {
-      while (end < column.n_present && !has_cut_before(column.entries[end])) ++end;
+    for_each_run(column.present(), [&](std::size_t begin, std::size_t end) {
       for (std::size_t i = begin; i < end; ++i) {
         const Row row = walk(column, i);
         sides[row.is_left].add(double(begin + end) * step - 1, row.residual);
       }
-    }
+    });
     double covariance = 0, permuted = 0, sandwich = 0;
     for (const Moments& side : sides) {
       if (side.n < 2) continue;

@@ -31,7 +31,7 @@ SURVTREE_INLINE void scan_levels(const Bag<W> bag, const Candidate& candidate, c
   }
   for (int lane = 0; lane < W; ++lane, votes += n_levels) {
     Sums absent;
-    Size absent_size;
+    Headcount absent_size;
     ranked.clear();
     for (std::uint32_t level = 0; level < n_levels; ++level) {
       const Sums own = sums[level].lane(lane);
@@ -39,18 +39,18 @@ SURVTREE_INLINE void scan_levels(const Bag<W> bag, const Candidate& candidate, c
         ranked.emplace_back(own.in_score / own.in_weight, level);
       } else {
         absent += own;
-        absent_size = absent_size + candidate.level_sizes[level];
+        absent_size += candidate.level_sizes[level];
       }
     }
     std::sort(ranked.begin(), ranked.end());
 
     Sums left, best_left;
-    Size size;
+    Headcount size;
     double best = 0;
     std::size_t n_low = 0;
     for (std::size_t rank = 0; rank + 1 < ranked.size(); ++rank) {
       left += sums[ranked[rank].second].lane(lane);
-      size = size + candidate.level_sizes[ranked[rank].second];
+      size += candidate.level_sizes[ranked[rank].second];
       const double right_weight = bag.in_weight[lane] - left.in_weight;
       const double score = left.in_score * left.in_score / (left.in_weight * right_weight);
       // Absent levels follow the larger side, as unseen ones do in prediction.

@@ -13,6 +13,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "survtree/stats/log_terms.hpp"
+
 namespace survtree::resampling {
 
 // Two sides of a split, with scores that sum to zero over both.
@@ -47,11 +49,12 @@ struct ChiSquare {
     const double left_expected = c.left_events - c.left_score;
     const double right_expected = right_events + c.left_score;
     if (left_expected <= 0 || right_expected <= 0) return 0;
-    double ratio = deviance(c.left_events, left_expected) + deviance(right_events, right_expected);
+    double ratio =
+        deviance_term(c.left_events, left_expected) + deviance_term(right_events, right_expected);
     if (kind == kIndicator) {
       const double right_rows = c.rows - c.left_rows;
-      ratio += deviance(c.left_rows - c.left_events, c.left_rows - left_expected) +
-               deviance(right_rows - right_events, right_rows - right_expected);
+      ratio += deviance_term(c.left_rows - c.left_events, c.left_rows - left_expected) +
+               deviance_term(right_rows - right_events, right_rows - right_expected);
       return std::clamp(ratio, 0.0, square / variance);
     }
     // Permuting is too kind to a predictor of the length of follow-up.
@@ -65,10 +68,6 @@ struct ChiSquare {
   double tail_discount(const Contrast& c, double variance) const {
     const double u = jump * std::abs((1 - 2 * c.left_rows / c.rows) * c.left_score) / variance;
     return u < 1e-4 ? 1 : 2 * ((1 + u) * std::log1p(u) - u) / (u * u);
-  }
-
-  static double deviance(double observed, double expected) {
-    return observed > 0 && expected > 0 ? 2 * observed * std::log(observed / expected) : 0;
   }
 };
 

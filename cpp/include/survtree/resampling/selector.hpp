@@ -135,7 +135,7 @@ class Selector {
   }
 
   bool children_can_split(const Node& node) const {
-    return node.depth + 1 < max_depth_ && node.size() >= 3 * problem_.settings.min_leaf.rows;
+    return node.depth + 1 < max_depth_ && node.size() >= 3 * problem_.settings.min_leaf.units;
   }
 
   static std::vector<bool> establish(Exam& exam, const Proposal& proposal,

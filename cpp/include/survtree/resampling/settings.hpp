@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "survtree/core/cpu.hpp"
-#include "survtree/resampling/candidate.hpp"
+#include "survtree/tree/leaf_minima.hpp"
 
 namespace survtree::resampling {
 
@@ -17,7 +17,7 @@ struct Settings {
   std::size_t lookahead = 1;
   bool pair_search = true;
   bool robust = true;  // Otherwise, the statistic and the cuts as published.
-  Size min_leaf{1, 0};
+  Headcount min_leaf{1, 0};
   Simd simd = Simd::kPortable;
 };
 

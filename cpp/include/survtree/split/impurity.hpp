@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "survtree/split/additive.hpp"
-#include "survtree/stats/x_log_x.hpp"
+#include "survtree/stats/log_terms.hpp"
 
 namespace survtree {
 
@@ -39,7 +39,7 @@ class ClassImpurity {
     clear(whole_);
     bool whole_weights = true;
     for (std::uint32_t i = 0; i < units.size(); ++i) {
-      rows_[i] = {weights_.empty() ? 1 : weights_[units[i]], local_[codes_[units[i]]]};
+      rows_[i] = {weight_at(weights_, units[i]), local_[codes_[units[i]]]};
       whole_weights &= weights_.empty() || rows_[i].weight == std::floor(rows_[i].weight);
       add(whole_, i);
     }

@@ -16,11 +16,7 @@ class Levels {
  public:
   void assign(const SortedColumn& column) {
     entries_ = column.entries;
-    begins_.assign(1, 0);
-    for (std::uint32_t i = 1; i < column.size(); ++i) {
-      if (has_cut_before(entries_[i])) begins_.push_back(i);
-    }
-    begins_.push_back(static_cast<std::uint32_t>(column.size()));
+    column.list_borders(begins_);
   }
 
   std::size_t size() const { return begins_.size() - 1; }

@@ -154,8 +154,7 @@ class Logrank {
   // Fills scratch.shared with the running sum of spread * the level's weight at risk. Returns its
   // U.
   double share_steps(const LogrankTest& test, Span<const Entry> level, Scratch& scratch) const {
-    const LogrankSums sums =
-        scratch.group.assign(sets_, test, level, [](Entry e) { return position_of(e); });
+    const LogrankSums sums = scratch.group.assign(sets_, test, level);
     scratch.shared.resize(sets_.n_steps() + 1);
     double sum = scratch.shared[0] = 0;
     for (std::size_t step = 1; step <= sets_.n_steps(); ++step) {

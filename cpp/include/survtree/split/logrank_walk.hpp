@@ -17,6 +17,33 @@
 
 namespace survtree {
 
+// The weight that some of a sample's rows have at risk at each step.
+class GroupAtRisk {
+ public:
+  // Returns the group's U and V against the rest.
+  LogrankSums assign(const RiskSets& sets, const LogrankTest& test, Span<const Entry> members) {
+    at_risk_.assign(sets.n_steps() + 1, 0);
+    LogrankSums sums;
+    for (const Entry entry : members) {
+      const std::size_t i = position_of(entry);
+      sums.difference += test.score[i];
+      at_risk_[sets.grid.exit_step[i]] += sets.weight[i];
+      if (sets.grid.has_entry()) at_risk_[sets.grid.entry_step[i]] -= sets.weight[i];
+    }
+    double group = 0;
+    for (std::size_t step = sets.n_steps(); step > 0; --step) {
+      at_risk_[step] = group += at_risk_[step];
+      sums.variance += test.spread[step] * group * (sets.at_risk[step] - group);
+    }
+    return sums;
+  }
+
+  double operator[](std::size_t step) const { return at_risk_[step]; }
+
+ private:
+  std::vector<double> at_risk_;
+};
+
 // Weights placed at ranks that have rising values.
 class SumOfMinima {
  public:
@@ -80,7 +107,7 @@ class LogrankWalk {
     const std::size_t n_left = window.first, n_right = entries.size() - n_left;
     const double side = n_left <= n_right ? 1 : -1;
     const auto smaller = side > 0 ? entries.slice(0, n_left) : entries.slice(n_left, n_right);
-    LogrankSums sums = group_.assign(sets, test, smaller, [](Entry e) { return position_of(e); });
+    LogrankSums sums = group_.assign(sets, test, smaller);
     sums.difference *= side;
     visit(n_left, sums.statistic());
     if (window.last == n_left) return n_left + 1;

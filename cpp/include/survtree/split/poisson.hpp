@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "survtree/split/additive.hpp"
+#include "survtree/stats/log_terms.hpp"
 
 namespace survtree {
 
@@ -48,7 +49,8 @@ class PoissonCounts {
   double gain(const Sums& left) const {
     const double expected = left.exposure * rate_, rounding = 1e-13 * count_;
     if (!(std::min(expected, count_ - expected) > 10 * rounding)) return 0;
-    const double gain = term(left.count, expected) + term(count_ - left.count, count_ - expected);
+    const double gain =
+        deviance_term(left.count, expected) + deviance_term(count_ - left.count, count_ - expected);
     return gain > rounding ? gain : 0;
   }
 
@@ -59,10 +61,6 @@ class PoissonCounts {
   }
 
  private:
-  static double term(double count, double expected) {
-    return count > 0 ? 2 * count * std::log(count / expected) : 0;
-  }
-
   Span<const double> counts_, exposure_;
   std::vector<Sums> rows_;
   double count_ = 0, rate_ = 0;

@@ -39,8 +39,7 @@ inline TimeRanks rank_times(Span<const double> time, Span<const std::uint8_t> ev
     if (is_new && !entry.empty()) distinct.push_back(time[sorted]);
   }
   for (const double entered : entry) {
-    const auto after = std::upper_bound(distinct.begin(), distinct.end(), entered);
-    ranks.entry.push_back(static_cast<std::uint32_t>(after - distinct.begin()));
+    ranks.entry.push_back(static_cast<std::uint32_t>(count_at_most(distinct, entered)));
   }
   return ranks;
 }

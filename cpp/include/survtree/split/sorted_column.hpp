@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "survtree/core/span.hpp"
 
@@ -22,8 +23,18 @@ inline bool has_cut_before(Entry entry) { return entry & kCutBefore; }
 inline constexpr std::size_t kLargeNode = 1 << 15;
 
 // The position that a scan will reach soon after entry `i`, so that its data can be prefetched.
-inline std::uint32_t position_ahead(Span<const Entry> entries, std::size_t i) {
-  return position_of(entries[std::min(i + 48, entries.size() - 1)]);
+inline std::uint32_t position_ahead(Span<const Entry> entries, std::size_t i,
+                                    std::size_t lead = 48) {
+  return position_of(entries[std::min(i + lead, entries.size() - 1)]);
+}
+
+// Calls visit(begin, end) for each run of equal values.
+template <class Visit>
+void for_each_run(Span<const Entry> entries, Visit&& visit) {
+  for (std::size_t begin = 0, end = 1; begin < entries.size(); begin = end++) {
+    while (end < entries.size() && !has_cut_before(entries[end])) ++end;
+    visit(begin, end);
+  }
 }
 
 struct ColumnCounts {
@@ -38,6 +49,18 @@ struct SortedColumn : ColumnCounts {
 
   std::size_t size() const { return entries.size(); }
   std::size_t n_missing() const { return entries.size() - n_present; }
+  Span<const Entry> present() const { return entries.slice(0, n_present); }
+  Span<const Entry> missing() const { return entries.slice(n_present, n_missing()); }
+
+  // Where each run of equal values begins, and then where the last one ends.
+  template <class Index>
+  void list_borders(std::vector<Index>& borders) const {
+    borders.assign(1, 0);
+    for (Index i = 1; borders.size() <= n_cuts; ++i) {
+      if (has_cut_before(entries[i])) borders.push_back(i);
+    }
+    borders.push_back(static_cast<Index>(size()));
+  }
 };
 
 // At least `below` and less than `above`, also for adjacent or huge doubles.

@@ -32,7 +32,7 @@ class SquaredError {
     rows_.resize(units.size());
     double weight = 0, sum = 0;
     for (std::size_t i = 0; i < units.size(); ++i) {
-      const Sums row{y_[units[i]] - origin, weights_.empty() ? 1 : weights_[units[i]]};
+      const Sums row{y_[units[i]] - origin, weight_at(weights_, units[i])};
       rows_[i] = row;
       weight += row.weight;
       sum += row.weight * row.residual;

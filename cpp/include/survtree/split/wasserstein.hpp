@@ -121,7 +121,7 @@ class Wasserstein {
     changes_.clear();
     extents_.clear();
     for (std::uint32_t i = 0; i < units.size(); ++i) {
-      const double weight = rows_.weights.empty() ? 1 : rows_.weights[units[i]];
+      const double weight = weight_at(rows_.weights, units[i]);
       const double time = rows_.time[units[i]] - origin;
       const bool is_event = rows_.event[units[i]];
       extents_.push_back({weight, time});

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "survtree/split/additive.hpp"
-#include "survtree/stats/x_log_x.hpp"
+#include "survtree/stats/log_terms.hpp"
 
 namespace survtree {
 
@@ -42,7 +42,7 @@ class ZhangImpurity {
     rows_.resize(units.size());
     whole_ = {};
     for (std::size_t i = 0; i < units.size(); ++i) {
-      const double weight = weights_.empty() ? 1 : weights_[units[i]], time = time_[units[i]];
+      const double weight = weight_at(weights_, units[i]), time = time_[units[i]];
       whole_ += rows_[i] = {weight, weight * event_[units[i]], weight * time, weight * time * time};
     }
     x_log_x_.expect(whole_.weight, weights_.empty(), units.size());

@@ -111,7 +111,7 @@ class PairSweep {
     double agreeing = 0, comparable = 0;
   };
   std::size_t rank(std::size_t row) const { return static_cast<std::size_t>(rows_.risk_rank[row]); }
-  double weight(std::size_t row) const { return rows_.weight.empty() ? 1 : rows_.weight[row]; }
+  double weight(std::size_t row) const { return weight_at(rows_.weight, row); }
 
   const RankedRows& rows_;
   WeightByRank at_risk_, events_;

@@ -101,33 +101,4 @@ struct LogrankSums {
   }
 };
 
-// The weight that some of a sample's rows have at risk at each step.
-class GroupAtRisk {
- public:
-  // The group is position(item) for each of the items. Returns its U and V against the rest.
-  template <class Items, class Position>
-  LogrankSums assign(const RiskSets& sets, const LogrankTest& test, const Items& items,
-                     Position&& position) {
-    at_risk_.assign(sets.n_steps() + 1, 0);
-    LogrankSums sums;
-    for (const auto item : items) {
-      const std::size_t i = position(item);
-      sums.difference += test.score[i];
-      at_risk_[sets.grid.exit_step[i]] += sets.weight[i];
-      if (sets.grid.has_entry()) at_risk_[sets.grid.entry_step[i]] -= sets.weight[i];
-    }
-    double group = 0;
-    for (std::size_t step = sets.n_steps(); step > 0; --step) {
-      at_risk_[step] = group += at_risk_[step];
-      sums.variance += test.spread[step] * group * (sets.at_risk[step] - group);
-    }
-    return sums;
-  }
-
-  double operator[](std::size_t step) const { return at_risk_[step]; }
-
- private:
-  std::vector<double> at_risk_;
-};
-
 }  // namespace survtree

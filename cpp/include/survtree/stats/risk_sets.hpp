@@ -54,13 +54,8 @@ struct RiskGrid {
     step_time.resize(steps);
     entry_step.resize(outcome.entry.empty() ? 0 : n);
     for (std::size_t i = 0; i < entry_step.size(); ++i) {
-      entry_step[i] = steps_up_to(outcome.entry[rows[i]]);
+      entry_step[i] = static_cast<std::uint32_t>(count_at_most(step_time, outcome.entry[rows[i]]));
     }
-  }
-
-  std::uint32_t steps_up_to(std::uint32_t time) const {
-    const auto after = std::upper_bound(step_time.begin(), step_time.end(), time);
-    return static_cast<std::uint32_t>(after - step_time.begin());
   }
 };
 

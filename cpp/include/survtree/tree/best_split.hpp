@@ -34,7 +34,6 @@
 #include "survtree/tree/column_search.hpp"
 #include "survtree/tree/leaf_minima.hpp"
 #include "survtree/tree/node.hpp"
-#include "survtree/tree/sorted_units.hpp"
 
 namespace survtree {
 
@@ -95,10 +94,7 @@ class BestSplit {
 
   Span<const std::uint32_t> draw_features(const Node& node, Workspace& first) const {
     std::vector<std::uint32_t>& features = first.features;
-    features.clear();
-    for (std::uint32_t feature = 0; feature < node.n_columns(); ++feature) {
-      if (node.counts[feature].n_cuts > 0) features.push_back(feature);
-    }
+    node.list_varying(features);
     if (options_.max_features >= node.n_columns()) return features;
     const std::size_t n_drawn = std::min(options_.max_features, features.size());
     RandomStream random(node.key);
@@ -113,7 +109,17 @@ class BestSplit {
     const Cut best = best_candidate(node, features, 0, workspaces, execution);
     if (best.statistic == 0) return std::nullopt;
     Workspace& first = workspaces[0];
-    return first.column.to_split(node, *first.criterion, first.candidates[best.place]);
+    const ColumnCandidate& winner = first.candidates[best.place];
+    // Its order of the levels is still at hand if it had no rival.
+    if (winner.order == ColumnOrder::kLevelsByScore && first.candidates.size() > 1) {
+      first.column.arrange(node, *first.criterion, winner);
+    }
+    return first.column.to_split(node, winner);
+  }
+
+  std::optional<Split> search_column(const Node& node, std::uint32_t feature, Workspace& own,
+                                     const Execution& execution) const {
+    return search(node, {&feature, 1}, {&own, 1}, execution.serial());
   }
 
   // Whether any split has at least this statistic. It reads the node's entries, but no values.
@@ -131,7 +137,7 @@ class BestSplit {
     list_candidates(node, features, first.candidates);
     const std::size_t n = first.candidates.size();
     if (first.outlines.size() < n) first.outlines.resize(n);
-    const Execution inner = execution.if_large(node.size() * n >= kParallelEntries);
+    const Execution inner = over_columns(execution, node.size(), n);
     parallel_for(inner, n, [&](std::size_t i, std::size_t thread) {
       survey(node, *first.criterion, first.candidates[i], first.outlines[i],
              workspaces[thread].column);

@@ -65,7 +65,6 @@ template <class Criterion>
 class ColumnSearch {
  public:
   typename Criterion::Scratch scratch;
-  Levels levels;
 
   // The entries in the candidate's order, which holds until the next call.
   Span<const Entry> arrange(const Node& node, const Criterion& criterion,
@@ -78,9 +77,9 @@ class ColumnSearch {
       std::rotate_copy(column.entries.begin(), column.entries.begin() + column.n_present,
                        column.entries.end(), reordered_.data());
     } else {
-      levels.assign(column);
-      detail::compare_levels(criterion, levels, scratch, 0);
-      levels.order_by(
+      levels_.assign(column);
+      detail::compare_levels(criterion, levels_, scratch, 0);
+      levels_.order_by(
           [&](Span<const Entry> level) { return criterion.level_score(level, scratch); },
           reordered_.data());
     }
@@ -89,27 +88,27 @@ class ColumnSearch {
 
   Cut best_subset(const Node& node, const Criterion& criterion, std::size_t feature,
                   const LeafMinima& minima) {
-    levels.assign(node.column(feature));
-    criterion.tally_levels(levels, scratch);
-    LeafMinima::Size sizes[kMaxSubsetLevels], whole;
-    for (std::size_t level = 0; level < levels.size(); ++level) {
-      whole += sizes[level] = minima.size_of(node.units, levels[level]);
+    levels_.assign(node.column(feature));
+    criterion.tally_levels(levels_, scratch);
+    Headcount sizes[kMaxSubsetLevels], whole;
+    for (std::size_t level = 0; level < levels_.size(); ++level) {
+      whole += sizes[level] = minima.size_of(node.units, levels_[level]);
     }
     Cut best;
-    for (std::size_t mask = 1; mask < std::size_t{1} << (levels.size() - 1); ++mask) {
-      LeafMinima::Size left;
+    for (std::size_t mask = 1; mask < std::size_t{1} << (levels_.size() - 1); ++mask) {
+      Headcount left;
       for (std::size_t rest = mask; rest; rest &= rest - 1) left += sizes[__builtin_ctzll(rest)];
       if (minima.allow(left, whole)) best.offer(mask, criterion.subset_statistic(mask, scratch));
     }
     return best;
   }
 
-  Split to_split(const Node& node, const Criterion& criterion, const ColumnCandidate& candidate) {
+  // Levels by score must be the last that were arranged.
+  Split to_split(const Node& node, const ColumnCandidate& candidate) {
     Split split;
     split.rule.feature = static_cast<std::int32_t>(candidate.feature);
     split.statistic = candidate.cut.statistic;
     if (node.x.is_categorical(candidate.feature)) {
-      if (candidate.order == ColumnOrder::kLevelsByScore) arrange(node, criterion, candidate);
       list_left_levels(node, candidate, split);
     } else {
       split.missing_left = candidate.order == ColumnOrder::kMissingFirst;
@@ -123,7 +122,7 @@ class ColumnSearch {
  private:
   void list_left_levels(const Node& node, const ColumnCandidate& candidate, Split& split) {
     const auto send_left = [&](std::size_t level) {
-      const double code = node.sorted_value(candidate.feature, levels.begin(level));
+      const double code = node.sorted_value(candidate.feature, levels_.begin(level));
       if (std::isnan(code)) {
         split.missing_left = true;
       } else {
@@ -132,17 +131,18 @@ class ColumnSearch {
     };
     if (candidate.order == ColumnOrder::kLevelsByScore) {
       for (std::size_t rank = 0, n_left = 0; n_left < candidate.cut.place; ++rank) {
-        send_left(levels.ranked(rank));
-        n_left += levels[levels.ranked(rank)].size();
+        send_left(levels_.ranked(rank));
+        n_left += levels_[levels_.ranked(rank)].size();
       }
       std::sort(split.rule.categories.begin(), split.rule.categories.end());
     } else {
-      levels.assign(node.column(candidate.feature));
+      levels_.assign(node.column(candidate.feature));
       std::size_t mask = candidate.order == ColumnOrder::kSubsets ? candidate.cut.place : 1;
       for (; mask; mask &= mask - 1) send_left(__builtin_ctzll(mask));
     }
   }
 
+  Levels levels_;
   Buffer<Entry> reordered_;
 };
 

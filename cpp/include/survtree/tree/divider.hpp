@@ -6,12 +6,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
-#include <stdexcept>
 #include <utility>
 #include <vector>
 
+#include "survtree/core/buffer.hpp"
+#include "survtree/core/checks.hpp"
+#include "survtree/split/divide_column.hpp"
 #include "survtree/tree/node.hpp"
-#include "survtree/tree/sorted_units.hpp"
 
 namespace survtree {
 
@@ -33,7 +34,7 @@ class Divider {
                           counts.n_present == n && counts.n_cuts > 0;
     Division division = is_plain ? sides_by_order(node, split.rule) : sides_by_value(node, split);
     const std::size_t n_left = division.n_left;
-    if (n_left == 0 || n_left == n) throw std::invalid_argument("a split leaves one side empty");
+    require(0 < n_left && n_left < n, "a split leaves one side empty");
     division.saw_missing = counts.n_present < n;
 
     const bool left_is_larger = 2 * n_left >= n;
@@ -49,7 +50,7 @@ class Divider {
   void divide_columns(const Node& node, std::size_t n_left, Entry* entries,
                       Span<ColumnCounts> left_counts, Span<ColumnCounts> right_counts,
                       Span<Divider> threads, const Execution& execution) const {
-    const Execution inner = execution.if_large(node.size() * node.n_columns() >= kParallelEntries);
+    const Execution inner = over_columns(execution, node.size(), node.n_columns());
     parallel_for(inner, node.n_columns(), [&](std::size_t feature, std::size_t thread) {
       const SortedColumn column = node.column(feature);
       if (column.n_cuts == 0) {

@@ -1,14 +1,12 @@
 // A tree as parallel arrays, and routing through it.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <stdexcept>
-#include <string>
 #include <vector>
 
+#include "survtree/core/checks.hpp"
 #include "survtree/core/predictors.hpp"
 #include "survtree/tree/rule.hpp"
 
@@ -34,20 +32,20 @@ struct FlatTree {
   std::vector<std::int32_t> categories;
 
   // Calls visit(name, array) for each array.
-  template <class Self, class Visit>
-  static void for_each_array(Self& tree, Visit&& visit) {
-    visit("right", tree.right);
-    visit("n_units", tree.n_units);
-    visit("statistic", tree.statistic);
-    visit("margin", tree.margin);
-    visit("missing_left", tree.missing_left);
-    visit("saw_missing", tree.saw_missing);
-    visit("rule_offsets", tree.rule_offsets);
-    visit("rule_feature", tree.rule_feature);
-    visit("rule_threshold", tree.rule_threshold);
-    visit("rule_match_left", tree.rule_match_left);
-    visit("category_offsets", tree.category_offsets);
-    visit("categories", tree.categories);
+  template <class Visit>
+  void for_each_array(Visit&& visit) {
+    visit("right", right);
+    visit("n_units", n_units);
+    visit("statistic", statistic);
+    visit("margin", margin);
+    visit("missing_left", missing_left);
+    visit("saw_missing", saw_missing);
+    visit("rule_offsets", rule_offsets);
+    visit("rule_feature", rule_feature);
+    visit("rule_threshold", rule_threshold);
+    visit("rule_match_left", rule_match_left);
+    visit("category_offsets", category_offsets);
+    visit("categories", categories);
   }
 
   std::size_t size() const { return right.size(); }
@@ -61,12 +59,10 @@ struct FlatTree {
     category_offsets.push_back(static_cast<std::int64_t>(categories.size()));
   }
 
-  // value_of(feature) gives the row's values.
-  template <class ValueOf>
-  std::size_t child(std::size_t node, ValueOf&& value_of) const {
+  std::size_t child(std::size_t node, const Predictors& x, std::size_t row) const {
     bool left = missing_left[node];
     for (std::int64_t rule = rule_offsets[node]; rule < rule_offsets[node + 1]; ++rule) {
-      const double value = value_of(rule_feature[rule]);
+      const double value = x.at(row, rule_feature[rule]);
       if (std::isnan(value)) continue;
       const Span<const std::int32_t> listed(categories.data() + category_offsets[rule],
                                             category_offsets[rule + 1] - category_offsets[rule]);
@@ -78,9 +74,7 @@ struct FlatTree {
 
   std::size_t leaf_of(const Predictors& x, std::size_t row) const {
     std::size_t node = 0;
-    while (!is_leaf(node)) {
-      node = child(node, [&](std::size_t feature) { return x.at(row, feature); });
-    }
+    while (!is_leaf(node)) node = child(node, x, row);
     return node;
   }
 
@@ -94,9 +88,7 @@ struct FlatTree {
     expect(are_offsets(rule_offsets, n, n_rules) &&
                are_offsets(category_offsets, n_rules, categories.size()),
            "its offsets are out of order");
-    for (const std::int32_t feature : rule_feature) {
-      expect(static_cast<std::size_t>(feature) < n_columns, "a rule names an unknown predictor");
-    }
+    expect(all_below(rule_feature, n_columns), "a rule names an unknown predictor");
     std::vector<std::int64_t> awaited{static_cast<std::int64_t>(n)};
     for (std::size_t node = 0; node < n; ++node) {
       expect(!awaited.empty(), "a node has no parent");
@@ -113,14 +105,7 @@ struct FlatTree {
 
  private:
   static void expect(bool condition, const char* fault) {
-    if (!condition) throw std::invalid_argument(std::string("the tree is damaged: ") + fault);
-  }
-
-  static bool are_offsets(const std::vector<std::int64_t>& offsets, std::size_t n_ranges,
-                          std::size_t total) {
-    return offsets.size() == n_ranges + 1 && offsets.front() == 0 &&
-           offsets.back() == static_cast<std::int64_t>(total) &&
-           std::is_sorted(offsets.begin(), offsets.end());
+    require_sound(condition, "the tree", fault);
   }
 };
 

@@ -9,6 +9,20 @@
 
 namespace survtree {
 
+// What the minima count.
+struct Headcount {
+  std::size_t units = 0, events = 0;
+
+  void operator+=(Headcount other) { *this = *this + other; }
+  Headcount operator+(Headcount other) const {
+    return {units + other.units, events + other.events};
+  }
+  Headcount operator-(Headcount other) const {
+    return {units - other.units, events - other.events};
+  }
+  bool covers(Headcount other) const { return units >= other.units && events >= other.events; }
+};
+
 struct LeafMinima {
   std::size_t units = 1;  // At least 1.
   std::size_t events = 0;
@@ -21,21 +35,12 @@ struct LeafMinima {
 
   bool counts_events() const { return events > 0 || units_if_few_events > units; }
 
-  struct Size {
-    std::size_t units = 0, events = 0;
-
-    void operator+=(const Size& other) {
-      units += other.units;
-      events += other.events;
-    }
-  };
-
   // `rows` are the node's units, to which the entries point.
   Window window(Span<const std::uint32_t> rows, Span<const Entry> entries) const {
     const std::size_t n = entries.size();
     const auto needed = [&](auto&& entry_at) {
       if (!counts_events()) return units;
-      Size side;
+      Headcount side;
       while (side.units < n && !suffice(side)) {
         side += {1, event[rows[position_of(entry_at(side.units))]]};
       }
@@ -46,19 +51,19 @@ struct LeafMinima {
     return left + right <= n ? Window{left, n - right} : Window{};
   }
 
-  Size size_of(Span<const std::uint32_t> rows, Span<const Entry> entries) const {
-    Size size{entries.size(), 0};
+  Headcount size_of(Span<const std::uint32_t> rows, Span<const Entry> entries) const {
+    Headcount size{entries.size(), 0};
     if (!counts_events()) return size;
     for (const Entry entry : entries) size.events += event[rows[position_of(entry)]];
     return size;
   }
 
-  bool allow(const Size& left, const Size& whole) const {
-    return suffice(left) && suffice({whole.units - left.units, whole.events - left.events});
+  bool allow(Headcount left, Headcount whole) const {
+    return suffice(left) && suffice(whole - left);
   }
 
-  bool suffice(const Size& side) const {
-    return side.units >= units && side.events >= events &&
+  bool suffice(Headcount side) const {
+    return side.covers({units, events}) &&
            (side.events >= kFewEvents || side.units >= units_if_few_events);
   }
 };

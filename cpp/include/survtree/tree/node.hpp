@@ -6,11 +6,19 @@
 #include <optional>
 #include <vector>
 
+#include "survtree/core/parallel.hpp"
 #include "survtree/core/predictors.hpp"
+#include "survtree/core/random.hpp"
 #include "survtree/split/sorted_column.hpp"
 #include "survtree/tree/rule.hpp"
 
 namespace survtree {
+
+// For a loop over columns, which stays on one thread if they have few entries in all.
+inline Execution over_columns(const Execution& execution, std::size_t n_units,
+                              std::size_t n_columns) {
+  return execution.if_large(n_units * n_columns >= 1 << 14);
+}
 
 struct Node {
   const Predictors& x;
@@ -24,8 +32,18 @@ struct Node {
   std::size_t size() const { return units.size(); }
   std::size_t n_columns() const { return x.n_columns; }
 
+  // The streams 0 and 1 are the children's.
+  std::uint64_t permutation_key() const { return derive_key(key, 2); }
+
   SortedColumn column(std::size_t feature) const {
     return {counts[feature], {entries + feature * column_stride, size()}};
+  }
+
+  void list_varying(std::vector<std::uint32_t>& features) const {
+    features.clear();
+    for (std::uint32_t feature = 0; feature < n_columns(); ++feature) {
+      if (counts[feature].n_cuts > 0) features.push_back(feature);
+    }
   }
 
   // The value of the column's `index`-th entry.
@@ -41,12 +59,10 @@ struct Node {
 
   // The codes of a categorical column that occur here, ascending.
   std::vector<std::int32_t> levels(std::size_t feature) const {
-    const SortedColumn sorted = column(feature);
     std::vector<std::int32_t> codes;
-    for (std::size_t i = 0; i < sorted.n_present; ++i) {
-      if (i > 0 && !has_cut_before(sorted.entries[i])) continue;
-      codes.push_back(static_cast<std::int32_t>(sorted_value(feature, i)));
-    }
+    for_each_run(column(feature).present(), [&](std::size_t begin, std::size_t) {
+      codes.push_back(static_cast<std::int32_t>(sorted_value(feature, begin)));
+    });
     return codes;
   }
 };

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "survtree/core/buffer.hpp"
 #include "survtree/tree/best_split.hpp"
 
 namespace survtree {
@@ -49,8 +50,8 @@ class TestedBestSplit {
     std::iota(partner.begin(), partner.end(), 0);
     Buffer<Entry> entries(n * node.n_columns());
     const Node permuted{node.x, node.units, node.depth, node.key, node.counts, entries.data(), n};
-    const Execution inner = execution.if_large(n * features.size() >= kParallelEntries);
-    RandomStream random(derive_key(node.key, 2));  // 0 and 1 are the children's.
+    const Execution inner = over_columns(execution, n, features.size());
+    RandomStream random(node.permutation_key());
     std::size_t n_reached = 0;
     for (std::size_t done = 0; done < plan_.n_permutations && n_reached < plan_.limit; ++done) {
       execution.poll();

@@ -19,13 +19,13 @@ class PresentRows {
   PresentRows(const Node& whole, std::size_t feature) : whole_(whole), counts_(feature + 1) {
     const SortedColumn column = whole.column(feature);
     std::vector<std::uint32_t> place(whole.size());
-    for (std::size_t i = 0; i < column.n_present; ++i) place[position_of(column.entries[i])] = 1;
+    for (const Entry entry : column.present()) place[position_of(entry)] = 1;
     for (std::size_t position = 0; position < whole.size(); ++position) {
       if (!place[position]) continue;
       place[position] = static_cast<std::uint32_t>(units_.size());
       units_.push_back(whole.units[position]);
     }
-    for (const Entry entry : column.entries.slice(0, column.n_present)) {
+    for (const Entry entry : column.present()) {
       entries_.push_back(place[position_of(entry)] | (entry & kCutBefore));
     }
     counts_[feature] = {column.n_present, column.n_cuts - (column.n_missing() > 0)};
@@ -41,6 +41,18 @@ class PresentRows {
   std::vector<std::uint32_t> units_;
   std::vector<Entry> entries_;
 };
+
+// The best split of one column, which must have cuts, among the rows that have it. It prepares
+// `own` for those rows.
+template <class Criterion>
+std::optional<Split> search_present(const BestSplit<Criterion>& best, const Node& node,
+                                    std::uint32_t feature,
+                                    typename BestSplit<Criterion>::Workspace& own,
+                                    const Execution& execution) {
+  const PresentRows rows(node, feature);
+  if (!best.prepare(rows.node(), own)) return std::nullopt;
+  return best.search_column(rows.node(), feature, own, execution);
+}
 
 template <class Criterion>
 class PresentSplit {
@@ -63,22 +75,14 @@ class PresentSplit {
     }
     std::optional<Split> best = best_.search(node, complete, workspaces, execution);
     std::vector<std::optional<Split>> others(partial.size());
-    const Execution inner = execution.if_large(node.size() * partial.size() >= kParallelEntries);
+    const Execution inner = over_columns(execution, node.size(), partial.size());
     parallel_for(inner, partial.size(), [&](std::size_t i, std::size_t thread) {
-      others[i] = among_present(node, partial[i], workspaces[thread], inner.serial());
+      others[i] = search_present(best_, node, partial[i], workspaces[thread], inner);
     });
     for (std::optional<Split>& other : others) {
       if (other && (!best || is_better(*other, *best))) best = std::move(other);
     }
     return {std::move(best)};
-  }
-
-  // The best split of one column, which must have cuts, among the rows that have it.
-  std::optional<Split> among_present(const Node& node, std::uint32_t feature, Workspace& own,
-                                     const Execution& serial) const {
-    const PresentRows rows(node, feature);
-    if (!best_.prepare(rows.node(), own)) return std::nullopt;
-    return best_.search(rows.node(), {&feature, 1}, {&own, 1}, serial);
   }
 
  private:

@@ -16,9 +16,6 @@
 
 namespace survtree {
 
-// Below this many entries, a loop over a node's columns stays on one thread.
-inline constexpr std::size_t kParallelEntries = 1 << 14;
-
 struct SortedUnits {
   std::vector<std::uint32_t> units;  // Rows of the predictors. Every node keeps their order.
   Buffer<Entry> entries;             // Column after column.
@@ -32,7 +29,7 @@ struct SortedUnits {
     if (order.size() > kMaxUnits) throw std::length_error("a tree takes at most 2^31 - 1 rows");
     entries.resize(size() * x.n_columns);
     std::vector<ColumnSorter> sorters(execution.threads);
-    const Execution inner = execution.if_large(entries.size() >= kParallelEntries);
+    const Execution inner = over_columns(execution, size(), x.n_columns);
     parallel_for(inner, x.n_columns, [&](std::size_t column, std::size_t thread) {
       const auto value_at = [&](std::size_t position) { return x.at(units[position], column); };
       counts[column] = sorters[thread].sort(value_at, {column_data(column), size()}, inner);
@@ -43,8 +40,8 @@ struct SortedUnits {
   Entry* column_data(std::size_t column) { return entries.data() + column * size(); }
   const Entry* column_data(std::size_t column) const { return entries.data() + column * size(); }
 
-  Node root(const Predictors& x) const {
-    return {x, units, 0, 0, counts.data(), entries.data(), size()};
+  Node root(const Predictors& x, std::uint64_t key = 0) const {
+    return {x, units, 0, key, counts.data(), entries.data(), size()};
   }
 
   // The units for which keep(unit) holds, without sorting again: a fold or a bootstrap sample.

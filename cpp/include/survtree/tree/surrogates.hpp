@@ -12,7 +12,6 @@
 #include "survtree/split/cut.hpp"
 #include "survtree/tree/leaf_minima.hpp"
 #include "survtree/tree/node.hpp"
-#include "survtree/tree/sorted_units.hpp"
 
 namespace survtree {
 
@@ -32,7 +31,7 @@ class SurrogateFinder {
                 const Execution& execution) {
     if (!cast_votes(node, plan, split.rule)) return;
     found_.assign(node.n_columns(), {});
-    const Execution inner = execution.if_large(node.size() * node.n_columns() >= kParallelEntries);
+    const Execution inner = over_columns(execution, node.size(), node.n_columns());
     parallel_for(inner, node.n_columns(), [&](std::size_t feature, std::size_t) {
       if (feature == std::size_t(split.rule.feature) || node.counts[feature].n_cuts == 0) return;
       found_[feature] =
@@ -72,15 +71,15 @@ class SurrogateFinder {
   bool cast_votes(const Node& node, const SurrogatePlan& plan, const Rule& rule) {
     votes_.assign(node.size(), 0);
     whole_ = {};
-    LeafMinima::Size left, present;
+    Headcount left, present;
     for (std::size_t i = 0; i < node.size(); ++i) {
       const std::uint32_t row = node.units[i];
       const double value = node.x.at(row, rule.feature);
       if (std::isnan(value)) continue;
       const bool goes_left = rule.sends_left(value);
-      const double weight = plan.weights.empty() ? 1 : plan.weights[row];
+      const double weight = weight_at(plan.weights, row);
       whole_.add(votes_[i] = goes_left ? weight : -weight);
-      const LeafMinima::Size own{1, plan.minima.counts_events() && plan.minima.event[row]};
+      const Headcount own{1, plan.minima.counts_events() && plan.minima.event[row]};
       present += own;
       if (goes_left) left += own;
     }
@@ -95,8 +94,7 @@ class SurrogateFinder {
 
   Surrogate by_threshold(const Node& node, std::size_t feature) const {
     const SortedColumn column = node.column(feature);
-    const Tally all =
-        column.n_missing() ? tally(column.entries.slice(0, column.n_present)) : whole_;
+    const Tally all = column.n_missing() ? tally(column.present()) : whole_;
     Surrogate best;
     std::size_t n_below = 0, voters = 0;
     double lead = 0;  // Of the left side among the rows below the cut.
@@ -119,18 +117,17 @@ class SurrogateFinder {
   // Lists the levels that vote for the smaller side, so that all others take the larger one.
   Surrogate by_levels(const Node& node, std::size_t feature) const {
     const SortedColumn column = node.column(feature);
-    const Tally all = tally(column.entries.slice(0, column.n_present));
+    const Tally all = tally(column.present());
     Surrogate best;
     const bool lists_left = best.rule.match_goes_left = all.left <= all.right;
     std::size_t listed_voters = 0;
-    for (std::size_t begin = 0, end = 1; begin < column.n_present; begin = end++) {
-      while (end < column.n_present && !has_cut_before(column.entries[end])) ++end;
+    for_each_run(column.present(), [&](std::size_t begin, std::size_t end) {
       const Tally level = tally(column.entries.slice(begin, end - begin));
       best.agreed += std::max(level.left, level.right);
-      if (!(lists_left ? level.left > level.right : level.right > level.left)) continue;
+      if (!(lists_left ? level.left > level.right : level.right > level.left)) return;
       best.rule.categories.push_back(static_cast<std::int32_t>(node.sorted_value(feature, begin)));
       listed_voters += level.voters;
-    }
+    });
     return std::min(listed_voters, all.voters - listed_voters) >= kMinVoters ? best : Surrogate{};
   }
 

@@ -1,4 +1,4 @@
-// x log x, the term of entropies and deviances, from a table where x is a count.
+// The terms of deviances and entropies.
 #pragma once
 
 #include <cmath>
@@ -8,9 +8,14 @@
 
 namespace survtree {
 
+inline double deviance_term(double observed, double expected) {
+  return observed > 0 && expected > 0 ? 2 * observed * std::log(observed / expected) : 0;
+}
+
 // Rounding can leave an empty sum just below zero.
 inline double x_log_x(double x) { return x > 0 ? x * std::log(x) : 0; }
 
+// The same, from a table where x is a count.
 class XLogX {
  public:
   // Announces arguments from 0 to `largest`: sums over `n_units` units, and perhaps all whole.
