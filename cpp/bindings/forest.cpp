@@ -65,8 +65,8 @@ void vote(const Forest& forest, const py::object& matrix, std::size_t first, std
           const Bits& bits, const py::object& noise, Output<double>& sums,
           Output<std::int32_t>& n_trees, const py::object& job) {
   const Predictors x = forest.predictors(matrix);
-  const Poll poll{forest.trees(), first, std::min(end, forest.trees().size()),
-                  forest.voters(view(bits), x.n_rows)};
+  const Panel panel{forest.trees(), first, std::min(end, forest.trees().size()),
+                    forest.voters(view(bits), x.n_rows)};
   const Votes votes{{sums.mutable_data(), std::size_t(sums.size())},
                     {n_trees.mutable_data(), std::size_t(n_trees.size())},
                     sums.ndim() == 2 ? forest.n_slots() : 0};
@@ -74,7 +74,7 @@ void vote(const Forest& forest, const py::object& matrix, std::size_t first, std
               votes.sums.size() == x.n_rows * std::max<std::size_t>(1, votes.n_classes),
           "the votes do not fit the rows");
   const auto add = [&](const auto& way) {
-    run(job, [&](const Execution& execution) { add_votes(poll, way, votes, execution); });
+    run(job, [&](const Execution& execution) { add_votes(panel, way, votes, execution); });
   };
   if (noise.is_none()) return add(AsGiven{x});
   const Bags bags = bags_from(noise.attr("bags"));
@@ -88,17 +88,17 @@ void vote(const Forest& forest, const py::object& matrix, std::size_t first, std
 // A survtree.forest.curves.ForestCurves, and some of its rows.
 struct Curves {
   Predictors x;
-  CurvePoll poll;
+  CurvePanel panel;
   Span<const std::int64_t> rows;
 
   Curves(const Forest& forest, const py::handle& source, Span<const std::int64_t> rows)
       : x(forest.predictors(source.attr("matrix"))),
-        poll{forest.trees(),
-             forest.voters(attribute_view<std::uint8_t>(source, "voters"), x.n_rows),
-             timeline_from(source.attr("timeline")), source.attr("pools").cast<bool>(),
-             source.attr("min_at_risk").cast<double>()},
+        panel{forest.trees(),
+              forest.voters(attribute_view<std::uint8_t>(source, "voters"), x.n_rows),
+              timeline_from(source.attr("timeline")), source.attr("pools").cast<bool>(),
+              source.attr("min_at_risk").cast<double>()},
         rows(rows) {
-    require(poll.timeline.size() == forest.n_slots(), "the leaves are not on this timeline");
+    require(panel.timeline.size() == forest.n_slots(), "the leaves are not on this timeline");
     for (const std::int64_t row : rows) require(std::size_t(row) < x.n_rows, "no such row");
   }
 };
@@ -108,20 +108,20 @@ py::array_t<double> read_curves(const Forest& forest, const py::object& source,
                                 const Array<std::int64_t>& rows, const std::string& what,
                                 const Array<double>& asked, const py::object& job) {
   const Curves curves(forest, source, view(rows));
-  const Span<const double> points = view(asked), time = curves.poll.timeline.time;
+  const Span<const double> points = view(asked), time = curves.panel.timeline.time;
   std::vector<std::size_t> ends;
   for (const double point : points) ends.push_back(count_at_most(time, point));
   const std::size_t horizon = what == "passage" || ends.empty() ? time.size() : ends.back();
   std::vector<double> values(curves.rows.size() * points.size(), EnsembleCurve::kUnknown);
   const auto read = [&](std::size_t i, Ensemble& ensemble, Span<const ReachedLeaf> leaves) {
-    const EnsembleCurve curve = curves.poll.curve(ensemble, leaves, horizon);
+    const EnsembleCurve curve = curves.panel.curve(ensemble, leaves, horizon);
     double* out = values.data() + i * points.size();
     if (what == "area") return curve.read_areas(points, out);
     if (what == "passage") return curve.read_passages(points, out);
     curve.read(points, ends, what == "hazard", out);
   };
   run(job, [&](const Execution& execution) {
-    for_each_ensemble(curves.poll, curves.x, curves.rows, execution, read);
+    for_each_ensemble(curves.panel, curves.x, curves.rows, execution, read);
   });
   return to_array(std::move(values));
 }
@@ -130,7 +130,7 @@ py::array_t<double> read_curves(const Forest& forest, const py::object& source,
 // and the steps (times, survival, hazard) up to the last count or, if `whole`, to the end.
 py::tuple one_curve(const Forest& forest, const py::object& source, std::int64_t row, bool whole) {
   const Curves curves(forest, source, {&row, 1});
-  const Timeline& timeline = curves.poll.timeline;
+  const Timeline& timeline = curves.panel.timeline;
   std::vector<std::uint32_t> slots;
   std::vector<std::uint8_t> borrows;
   std::vector<double> weights, time, survival, hazard;
@@ -139,9 +139,9 @@ py::tuple one_curve(const Forest& forest, const py::object& source, std::int64_t
       slots.push_back(count.slot);
       weights.push_back(count.weight);
     }
-    const EnsembleCurve curve = curves.poll.curve(ensemble, leaves, timeline.size());
+    const EnsembleCurve curve = curves.panel.curve(ensemble, leaves, timeline.size());
     for (std::size_t i = 0; i < slots.size(); ++i) {
-      borrows.push_back(curves.poll.pools && curve.pieces[i].ratio > 0);
+      borrows.push_back(curves.panel.pools && curve.pieces[i].ratio > 0);
     }
     curve.for_each_step([&](double now, double alive, double cumulative) {
       if (!whole && now > timeline.time[slots.back()]) return false;
@@ -151,7 +151,7 @@ py::tuple one_curve(const Forest& forest, const py::object& source, std::int64_t
       return true;
     });
   };
-  for_each_ensemble(curves.poll, curves.x, curves.rows, {}, read);
+  for_each_ensemble(curves.panel, curves.x, curves.rows, {}, read);
   return py::make_tuple(to_array(std::move(slots)), to_array(std::move(weights)),
                         to_array(std::move(borrows)), to_array(std::move(time)),
                         to_array(std::move(survival)), to_array(std::move(hazard)));

@@ -27,9 +27,9 @@ inline std::size_t n_elements(const Variable& variable) {
 namespace detail {
 
 // The correlations among one variable's elements.
-class Margin {
+class Correlations {
  public:
-  explicit Margin(const Variable& variable) {
+  explicit Correlations(const Variable& variable) {
     for (const double share : variable.share) {
       if (share == 0 || variable.df < 2) continue;
       root_.push_back(std::sqrt(share));
@@ -64,7 +64,7 @@ class Margin {
 // one does. A fixed stream samples the mean, so the relative error stays small in any tail.
 inline double maximum_log_tail(double square, const Variable& a, const Variable& b) {
   const double log_single = chi_square_log_tail(square, 1), bound = std::sqrt(square);
-  const detail::Margin rows(a), columns(b);
+  const detail::Correlations rows(a), columns(b);
   const std::size_t width = columns.size(), n_cells = rows.size() * width;
   if (n_cells == 1 || square == 0) return log_single;
   const std::size_t n_samples = std::clamp<std::size_t>((1 << 17) / n_cells, 256, 8192);

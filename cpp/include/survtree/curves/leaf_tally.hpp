@@ -62,8 +62,9 @@ inline std::vector<double> hazard_by_leaf(const SortedRows& rows, std::size_t n_
   std::vector<double> sums(n_nodes);
   double cumulative = 0;
   for (std::size_t row = 0, step = 0; row < rows.time.size(); ++row) {
-    while (step < step_time.size() && step_time[step] <= rows.time[row])
+    while (step < step_time.size() && step_time[step] <= rows.time[row]) {
       cumulative += hazard[step++];
+    }
     sums[rows.leaf_of(row)] += rows.weight_of(row) * cumulative;
   }
   return sums;

@@ -119,7 +119,7 @@ inline Probe climb(const ParetoProfile& profile, Probe left, Probe best, Probe r
 }
 
 // Small samples often have a second peak, so they are scanned more closely.
-inline std::vector<Probe> scan(const ParetoProfile& profile) {
+inline std::vector<Probe> coarse_probes(const ParetoProfile& profile) {
   const double spacing = profile.size() < 200 ? 0.25 : 1.5;
   std::vector<Probe> probes;
   const auto probe = [&](double position) { probes.push_back({position, profile.at(position)}); };
@@ -140,7 +140,7 @@ inline std::optional<ParetoFit> fit_pareto(const FollowUp& sample, double thresh
                                            double max_shape) {
   const detail::ParetoProfile profile(sample, threshold, max_shape);
   if (!(profile.events() > 0)) return std::nullopt;
-  const std::vector<detail::Probe> probes = detail::scan(profile);
+  const std::vector<detail::Probe> probes = detail::coarse_probes(profile);
   detail::Probe best = probes.front();
   for (std::size_t i = 1; i + 1 < probes.size(); ++i) {
     if (probes[i].value() <= probes[i - 1].value() || probes[i].value() < probes[i + 1].value()) {

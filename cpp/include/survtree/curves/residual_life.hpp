@@ -50,8 +50,9 @@ class ResidualLife {
                RandomStream* random = nullptr)
       : sample_(sample), splice_(sample.end()), survival_(sample.size() + 1) {
     survival_[0] = 1;
-    for (std::size_t k = 0; k < sample.size(); ++k)
+    for (std::size_t k = 0; k < sample.size(); ++k) {
       survival_[k + 1] = survival_[k] * (1 - hazard[k]);
+    }
     const bool at_threshold = settings.method == TailMethod::kParetoAtThreshold;
     if (at_threshold || (settings.method != TailMethod::kNone && survival_.back() > 0)) {
       fit_tail(settings, random);

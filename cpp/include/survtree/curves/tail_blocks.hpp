@@ -78,8 +78,9 @@ inline void add_block(const FollowUp& sample, std::size_t begin, std::size_t end
       exposure += sample.at_risk[step] * (sample.time[step] - sample.time_before(step));
     }
     const double middle = (lower + sample.time_before(step)) / 2;
-    if (exposure > 0)
+    if (exposure > 0) {
       blocks.bins.push_back({events, exposure / sample.end(), middle / sample.end()});
+    }
   }
 }
 

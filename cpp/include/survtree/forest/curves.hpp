@@ -45,8 +45,7 @@ struct EnsembleCurve {
     }
   }
 
-  // `ends[k]` is the number of slots at or before `times[k]`. A borrowed stretch is one
-  // subtraction.
+  // `ends[k]` counts the slots at or before `times[k]`. A borrowed stretch is one subtraction.
   void read(Span<const double> times, Span<const std::size_t> ends, bool wants_hazard,
             double* out) const {
     double product = 1, own = 0, lent = 0;
@@ -84,8 +83,9 @@ struct EnsembleCurve {
       height = survival;
       return k < times.size();
     });
-    for (; k < times.size(); ++k)
+    for (; k < times.size(); ++k) {
       out[k] = times[k] > end() && height > 0 ? kUnknown : up_to(times[k]);
+    }
   }
 
   // The first time by which each share has had the event; NaN if there is none.
@@ -100,7 +100,7 @@ struct EnsembleCurve {
 };
 
 // Which trees speak for which rows, and how their leaves become one curve.
-struct CurvePoll {
+struct CurvePanel {
   Trees trees;
   Voters voters;
   Timeline timeline;
@@ -118,30 +118,30 @@ struct CurvePoll {
 
 // Calls visit(i, ensemble, leaves) for rows[i], unless no tree speaks for it.
 template <class Visit>
-void for_each_ensemble(const CurvePoll& poll, const Predictors& x, Span<const std::int64_t> rows,
+void for_each_ensemble(const CurvePanel& panel, const Predictors& x, Span<const std::int64_t> rows,
                        const Execution& execution, Visit&& visit) {
   constexpr std::size_t kBlock = 256;
   std::vector<std::optional<Ensemble>> ensembles(execution.threads);
-  const std::size_t n_trees = poll.trees.size(), n_blocks = (rows.size() + kBlock - 1) / kBlock;
+  const std::size_t n_trees = panel.trees.size(), n_blocks = (rows.size() + kBlock - 1) / kBlock;
   parallel_for(execution, n_blocks, [&](std::size_t block, std::size_t thread) {
     const std::size_t begin = block * kBlock, n = std::min(kBlock, rows.size() - begin);
     Router router;
     std::vector<std::int32_t> nodes(n_trees * n);
     for (std::size_t number = 0; number < n_trees; ++number) {
-      const auto goes_left = AsGiven{x}(poll.trees[number], number);
+      const auto goes_left = AsGiven{x}(panel.trees[number], number);
       router.route(
-          poll.trees[number], {&nodes[number * n], n},
-          [&](std::size_t i) { return poll.voters.include(number, rows[begin + i]); },
+          panel.trees[number], {&nodes[number * n], n},
+          [&](std::size_t i) { return panel.voters.include(number, rows[begin + i]); },
           [&](std::size_t node, std::size_t i) { return goes_left(node, rows[begin + i]); });
     }
-    if (!ensembles[thread]) ensembles[thread].emplace(poll.timeline);
+    if (!ensembles[thread]) ensembles[thread].emplace(panel.timeline);
     std::vector<ReachedLeaf> leaves;
     for (std::size_t i = 0; i < n; ++i) {
       execution.poll();
       leaves.clear();
       for (std::size_t number = 0; number < n_trees; ++number) {
         const std::int32_t node = nodes[number * n + i];
-        if (node != kNoLeaf) leaves.push_back({&poll.trees[number], std::size_t(node)});
+        if (node != kNoLeaf) leaves.push_back({&panel.trees[number], std::size_t(node)});
       }
       if (!leaves.empty()) visit(begin + i, *ensembles[thread], Span<const ReachedLeaf>(leaves));
     }

@@ -41,8 +41,8 @@ class Router {
       }
       n_open = n_kept;
       for (std::size_t k = 0; k < n_open; ++k) {
-        const std::int32_t node = leaves[open[k]],
-                           if_left = -std::int32_t{goes_left(node, open[k])};
+        const std::int32_t node = leaves[open[k]];
+        const std::int32_t if_left = -std::int32_t{goes_left(node, open[k])};
         leaves[open[k]] = ((node + 1) & if_left) | (tree.right[node] & ~if_left);
       }
     }
@@ -102,8 +102,9 @@ struct RandomDaughter {
   }
 };
 
-// The trees from `first` to `end`, each for the rows for which it is among the voters.
-struct Poll {
+// Who is asked: the trees from `first` to `end`, each for the rows for which it is among the
+// voters.
+struct Panel {
   Trees trees;
   std::size_t first, end;
   Voters voters;
@@ -111,17 +112,17 @@ struct Poll {
 
 // Calls arrive(tree's number, row, leaf). For one row, the calls come in order and on one thread.
 template <class Way, class Arrive>
-void route_rows(const Poll& poll, std::size_t n_rows, const Way& way, const Execution& execution,
+void route_rows(const Panel& panel, std::size_t n_rows, const Way& way, const Execution& execution,
                 Arrive&& arrive) {
   constexpr std::size_t kBlock = 1024;
   parallel_blocks(execution, n_rows, kBlock, [&](std::size_t begin, std::size_t end) {
     Router router;
     std::vector<std::int32_t> leaves(end - begin);
-    for (std::size_t number = poll.first; number < poll.end; ++number) {
-      const auto goes_left = way(poll.trees[number], number);
+    for (std::size_t number = panel.first; number < panel.end; ++number) {
+      const auto goes_left = way(panel.trees[number], number);
       router.route(
-          poll.trees[number], leaves,
-          [&](std::size_t i) { return poll.voters.include(number, begin + i); },
+          panel.trees[number], leaves,
+          [&](std::size_t i) { return panel.voters.include(number, begin + i); },
           [&](std::size_t node, std::size_t i) { return goes_left(node, begin + i); });
       for (std::size_t row = begin; row < end; ++row) {
         if (leaves[row - begin] != kNoLeaf) arrive(number, row, leaves[row - begin]);
@@ -139,10 +140,10 @@ struct Votes {
 };
 
 template <class Way>
-void add_votes(const Poll& poll, const Way& way, const Votes& votes, const Execution& execution) {
-  route_rows(poll, votes.n_trees.size(), way, execution,
+void add_votes(const Panel& panel, const Way& way, const Votes& votes, const Execution& execution) {
+  route_rows(panel, votes.n_trees.size(), way, execution,
              [&](std::size_t number, std::size_t row, std::size_t leaf) {
-               const PackedTree& tree = poll.trees[number];
+               const PackedTree& tree = panel.trees[number];
                ++votes.n_trees[row];
                if (votes.n_classes == 0) {
                  votes.sums[row] += tree.value[leaf];

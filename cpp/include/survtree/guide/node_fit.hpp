@@ -64,8 +64,7 @@ class NodeFit {
     work.product.resize(design.size());
   }
 
-  // The fall in squared error when the units with the sums `left`, and the rest, get their own
-  // fits.
+  // The fall in squared error when the units with the sums `left` and the rest are fitted apart.
   template <class D>
   double gain(D design, const double* left, Work& work) const {
     if constexpr (D::kIsConstant) {

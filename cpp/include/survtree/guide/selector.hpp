@@ -37,7 +37,7 @@ class Selector {
     std::vector<SignTest> tests;
     std::vector<double> log_pvalues;
     std::vector<std::uint32_t> untried;
-    Grouper grouper;  // The only member that every thread of a node uses.
+    Grouper grouper;  // Each of a node's threads uses its own. The first holds the rest for all.
   };
 
   Selector(const Observations& data, const Settings& settings)

@@ -28,8 +28,9 @@ void write_covariances(D design, const NodeFit& fit, NodeFit::Work& work, double
     design.add_moments(fit.units[position], fit.residuals(design, position), scores.data());
     for (std::size_t i = 0; i < scores.size(); i += size) {
       for (std::size_t a = i; a < i + size; ++a) {
-        for (std::size_t b = 0; b < size; ++b)
+        for (std::size_t b = 0; b < size; ++b) {
           covariances[a * size + b] += scores[a] * scores[i + b];
+        }
       }
     }
   }

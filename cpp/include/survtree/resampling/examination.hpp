@@ -99,8 +99,9 @@ class Examination {
       aim(target);
       const Judge scorer = judge();
       const Pair pair = best_pair(halves, sample_.scores, scorer.squares(), execution_);
-      if (pair.statistic <= std::max(to_beat, inflation_ * pair_threshold(members.size())))
+      if (pair.statistic <= std::max(to_beat, inflation_ * pair_threshold(members.size()))) {
         continue;
+      }
       const auto n_cuts = [&](std::size_t j) { return candidates_[members[j]].column.n_cuts; };
       const std::size_t plainer =
           n_cuts(pair.second) < n_cuts(pair.first) ? pair.second : pair.first;

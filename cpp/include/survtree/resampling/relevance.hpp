@@ -13,8 +13,8 @@ namespace survtree::resampling {
 // The mean out-of-bag statistic of a cut whose chi-square on all rows has this tail probability.
 inline double relevance_threshold(double tail) { return 0.632 + 0.368 * chi_square_critical(tail); }
 
-// The levels of one node's tests.
-struct Levels {
+// The significance levels of one node's tests.
+struct TestLevels {
   double alpha;
   double share_of_root;
   double n_predictors;

@@ -52,8 +52,8 @@ class Selector {
     Choice<State, Report> choice;
     Exam exam(problem_, node, workspaces, execution);
     if (exam.candidates().empty()) return choice;
-    const Levels levels{settings.alpha, double(node.size()) / double(n_root_),
-                        double(exam.candidates().size()), double(exam.n_targets())};
+    const TestLevels levels{settings.alpha, double(node.size()) / double(n_root_),
+                            double(exam.candidates().size()), double(exam.n_targets())};
     const std::vector<Evidence> evidence = weigh(exam, levels, state);
     const std::vector<std::size_t> ranking = rank(evidence);
 
@@ -87,7 +87,8 @@ class Selector {
  private:
   using Exam = Examination<Response>;
 
-  std::vector<Evidence> weigh(const Exam& exam, const Levels& levels, const State& state) const {
+  std::vector<Evidence> weigh(const Exam& exam, const TestLevels& levels,
+                              const State& state) const {
     std::vector<double> means;
     for (const Trials& trials : exam.trials()) means.push_back(mean_statistic(trials));
     const std::optional<double> fixed = problem_.settings.fixed_threshold;
@@ -139,8 +140,9 @@ class Selector {
   }
 
   static std::vector<bool> establish(Exam& exam, const Proposal& proposal,
-                                     const std::vector<Evidence>& evidence, const Levels& levels,
-                                     const State& state, const Node& node) {
+                                     const std::vector<Evidence>& evidence,
+                                     const TestLevels& levels, const State& state,
+                                     const Node& node) {
     const std::vector<double> leftover = exam.leftover_effects(proposal);
     const double information = exam.information();
     const double needed[2] = {levels.establishing_statistic(false, information),

@@ -157,8 +157,9 @@ class Impurity : public Additive<ClassImpurity> {
       scratch.axis = std::exchange(next, std::vector<double>(n_classes));
       for (const auto& level : tallies) {
         const double pull = level.weight * along(scratch.axis, level);
-        for (std::size_t k = 0; k < n_classes; ++k)
+        for (std::size_t k = 0; k < n_classes; ++k) {
           next[k] += pull * response().coordinate(level, k);
+        }
       }
     }
   }

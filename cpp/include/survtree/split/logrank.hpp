@@ -23,7 +23,7 @@ struct LogrankResponse {
 // A node's units must be in order of time, with events first among ties.
 class Logrank {
  public:
-  using Outline = std::vector<std::vector<Block>>;  // By test.
+  using Outline = std::vector<std::vector<CutBlock>>;  // By test.
 
   struct Scratch {
     LogrankWalk walk;
@@ -68,8 +68,8 @@ class Logrank {
   Cut refine(Span<const Entry> entries, Outline& outline, double rival, Scratch& scratch) const {
     // The most promising blocks go first: what they reach rules out most of the others.
     double promising = 0;
-    for (const std::vector<Block>& blocks : outline) {
-      for (const Block& block : blocks) {
+    for (const std::vector<CutBlock>& blocks : outline) {
+      for (const CutBlock& block : blocks) {
         if (block.ceiling < HUGE_VAL) promising = std::max(promising, block.ceiling);
       }
     }
@@ -129,11 +129,11 @@ class Logrank {
 
  private:
   // Computes the blocks that might reach `least`, and strikes them off.
-  void walk_blocks(const LogrankTest& test, Span<const Entry> entries, std::vector<Block>& blocks,
-                   double least, Scratch& scratch, Cut& best) const {
+  void walk_blocks(const LogrankTest& test, Span<const Entry> entries,
+                   std::vector<CutBlock>& blocks, double least, Scratch& scratch, Cut& best) const {
     // Walking across a gap this short is cheaper than starting again beyond it.
     const std::size_t short_gap = entries.size() / 8;
-    const auto is_open = [&](const Block& block) {
+    const auto is_open = [&](const CutBlock& block) {
       return block.ceiling > 0 && !beats(std::max(least, best.statistic), block.ceiling);
     };
     for (std::size_t first = 0; first < blocks.size(); ++first) {
@@ -151,8 +151,7 @@ class Logrank {
     }
   }
 
-  // Fills scratch.shared with the running sum of spread * the level's weight at risk. Returns its
-  // U.
+  // Returns the level's U. scratch.shared gets the running sum of spread * its weight at risk.
   double share_steps(const LogrankTest& test, Span<const Entry> level, Scratch& scratch) const {
     const LogrankSums sums = scratch.group.assign(sets_, test, level);
     scratch.shared.resize(sets_.n_steps() + 1);

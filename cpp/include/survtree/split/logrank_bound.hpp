@@ -24,7 +24,7 @@
 
 namespace survtree {
 
-struct Block {
+struct CutBlock {
   Window cuts;
   double ceiling;
 };
@@ -49,14 +49,14 @@ class LogrankBound {
   double tightness() const { return 1 - 6.0 / double(n_buckets_); }
 
   // Lists blocks that hold every cut of the window, and returns their highest ceiling.
-  double outline(Span<const Entry> entries, Window window, std::vector<Block>& blocks) const {
+  double outline(Span<const Entry> entries, Window window, std::vector<CutBlock>& blocks) const {
     blocks.clear();
     with_rows(*this, [&](const auto& rows) {
       entries.size() >= kLargeNode ? add_blocks<true>(rows.data(), entries, window, blocks)
                                    : add_blocks<false>(rows.data(), entries, window, blocks);
     });
     double highest = 0;
-    for (const Block& block : blocks) highest = std::max(highest, block.ceiling);
+    for (const CutBlock& block : blocks) highest = std::max(highest, block.ceiling);
     return highest;
   }
 
@@ -201,7 +201,7 @@ class LogrankBound {
 
   template <bool kPrefetch, class Row>
   void add_blocks(const Row* rows, Span<const Entry> entries, Window window,
-                  std::vector<Block>& blocks) const {
+                  std::vector<CutBlock>& blocks) const {
     Counts counts;
     Terms terms;
     std::fill_n(counts.begin(), n_buckets_ + 1, 0);

@@ -145,8 +145,7 @@ class LogrankWalk {
     moved_.reset(rank + 1);
   }
 
-  // Returns the change in V. A late entrant is a row from time 0, less one that leaves at its
-  // entry.
+  // Returns the change in V. A late entrant is a row from time 0, less one that leaves on entry.
   double move_left(const RiskSets& sets, std::uint32_t i) {
     const double w = sets.weight[i];
     const auto change_up_to = [&](const Step& step) {

@@ -137,8 +137,9 @@ class Wasserstein {
 
   void measure_cuts(std::size_t n_cuts, Scratch& scratch) const {
     scratch.up_to.assign(n_cuts + 1, {});
-    for (std::size_t i = 0; i < extents_.size(); ++i)
+    for (std::size_t i = 0; i < extents_.size(); ++i) {
       scratch.up_to[scratch.group[i]] += extents_[i];
+    }
     scratch.from = scratch.up_to;
     for (std::size_t group = 1; group <= n_cuts; ++group) {
       scratch.up_to[group] += scratch.up_to[group - 1];

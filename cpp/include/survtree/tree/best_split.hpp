@@ -173,8 +173,9 @@ class BestSplit {
               Cut& best) const {
     first.queue.clear();
     for (std::size_t i = 0; i < first.candidates.size(); ++i) {
-      if (first.candidates[i].ceiling > 0)
+      if (first.candidates[i].ceiling > 0) {
         first.queue.emplace_back(-first.candidates[i].ceiling, i);
+      }
     }
     std::sort(first.queue.begin(), first.queue.end());
     for (const auto& [negated_ceiling, i] : first.queue) {

@@ -4,9 +4,9 @@
 // Workspace (scratch for one thread), and
 //
 //   Choice<State, Report> choose(const Node&, const State&, Span<Workspace>, const Execution&)
-//   const
 //
-// which gets a workspace for each thread of the execution. Several nodes may be asked at once.
+// which is const and gets a workspace for each thread of the execution. Several nodes may be asked
+// at once.
 #pragma once
 
 #include <algorithm>
