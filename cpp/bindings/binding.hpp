@@ -6,7 +6,7 @@
 #include <pybind11/stl.h>
 
 #include <optional>
-#include <stdexcept>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -38,14 +38,45 @@ template <class T>
 using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
 
 template <class T>
+using Optional = std::optional<Array<T>>;
+
+template <class T>
 Span<const T> view(const Array<T>& array) {
   return {array.data(), static_cast<std::size_t>(array.size())};
 }
 
 // None becomes an empty span.
 template <class T>
-Span<const T> view(const std::optional<Array<T>>& array) {
+Span<const T> view(const Optional<T>& array) {
   return array ? view(*array) : Span<const T>{};
+}
+
+template <class T>
+T attribute(const py::handle& owner, const char* name) {
+  return owner.attr(name).cast<T>();
+}
+
+// Views an attribute that already has the right type, so that its owner keeps it alive.
+// None becomes an empty span.
+template <class T>
+Span<const T> attribute_view(const py::handle& owner, const char* name) {
+  const py::object attribute = owner.attr(name);
+  if (attribute.is_none()) return {};
+  if (!py::isinstance<Array<T>>(attribute)) {
+    throw py::type_error(std::string(name) + " must be a contiguous array of the kernel's type");
+  }
+  return view(attribute.cast<Array<T>>());
+}
+
+template <class... Arrays>
+void require_length(std::size_t length, const Arrays&... arrays) {
+  require(((static_cast<std::size_t>(arrays.size()) == length) && ...),
+          "the arrays differ in length");
+}
+
+template <class... Spans>
+void require_length_or_empty(std::size_t length, const Spans&... spans) {
+  require(((spans.empty() || spans.size() == length) && ...), "the arrays differ in length");
 }
 
 // Hands the vector's memory to NumPy without a copy.
@@ -54,6 +85,21 @@ py::array_t<T> to_array(std::vector<T> values) {
   auto* owned = new std::vector<T>(std::move(values));
   const py::capsule owner(owned, [](void* held) { delete static_cast<std::vector<T>*>(held); });
   return py::array_t<T>(static_cast<py::ssize_t>(owned->size()), owned->data(), owner);
+}
+
+// Empties the vectors.
+template <class... Items>
+py::tuple move_to_tuple(std::vector<Items>&... vectors) {
+  return py::make_tuple(to_array(std::move(vectors))...);
+}
+
+// Empties a tree's arrays into the keywords of its Python class.
+template <class Tree>
+py::dict move_to_dict(Tree& tree) {
+  py::dict arrays;
+  tree.for_each_array(
+      [&](const char* name, auto& values) { arrays[name] = to_array(std::move(values)); });
+  return arrays;
 }
 
 // Returns kernel(execution), run without the GIL. `job` is a survtree._job.Job: it gives the

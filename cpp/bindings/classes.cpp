@@ -5,17 +5,15 @@ namespace survtree::bindings {
 namespace {
 
 py::tuple grow_tree(const py::object& planned, const Array<std::uint32_t>& codes,
-                    const std::optional<Array<double>>& weights, bool entropy,
-                    const py::object& search, const py::object& job) {
+                    const Optional<double>& weights, bool entropy, const py::object& search,
+                    const py::object& job) {
   const Plan plan(planned);
-  const Span<const std::uint32_t> classes = view(codes);
-  require(!classes.empty() && classes.size() == plan.x.n_rows &&
-              (!weights || weights->size() == codes.size()),
-          "the predictors, the classes and the weights differ in length");
-  const std::size_t n_classes = std::size_t{1} + *std::max_element(classes.begin(), classes.end());
-  const ImpurityKind kind = entropy ? ImpurityKind::kEntropy : ImpurityKind::kGini;
-  return grow_best(plan, Impurity({classes, n_classes, view(weights), kind}), search_from(search),
-                   job);
+  require_length(plan.x.n_rows, codes);
+  require_length_or_empty(plan.x.n_rows, view(weights));
+  const ClassImpurity classes(view(codes), count_classes(view(codes)), view(weights),
+                              entropy ? ImpurityKind::kEntropy : ImpurityKind::kGini);
+  return grow_best(plan, search_from(search), job,
+                   [&](const Execution&) { return Impurity(classes); });
 }
 
 const Submodule submodule("classes", [](py::module_& module) {

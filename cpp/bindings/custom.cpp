@@ -1,4 +1,4 @@
-#include "search_binding.hpp"
+#include "growth_binding.hpp"
 
 namespace survtree::bindings {
 namespace {
@@ -18,11 +18,11 @@ struct PythonSelector {
     const py::object answer = ask(rows, node.depth, node.key);
     if (answer.is_none()) return {};
     Split split;
-    split.rule.feature = answer.attr("feature").cast<std::int32_t>();
-    split.rule.threshold = answer.attr("threshold").cast<double>();
-    split.rule.categories = answer.attr("codes").cast<std::vector<std::int32_t>>();
-    split.missing_left = answer.attr("missing_left").cast<bool>();
-    split.statistic = answer.attr("statistic").cast<double>();
+    split.rule.feature = attribute<std::int32_t>(answer, "feature");
+    split.rule.threshold = attribute<double>(answer, "threshold");
+    split.rule.categories = attribute<std::vector<std::int32_t>>(answer, "codes");
+    split.missing_left = attribute<bool>(answer, "missing_left");
+    split.statistic = attribute<double>(answer, "statistic");
     require(static_cast<std::size_t>(split.rule.feature) < node.n_columns(),
             "a split names an unknown predictor");
     return {std::move(split)};

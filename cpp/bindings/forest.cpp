@@ -2,13 +2,13 @@
 
 #include "forest_binding.hpp"
 #include "survtree/forest/curves.hpp"
+#include "tree_binding.hpp"
 
 namespace survtree::bindings {
 namespace {
 
 template <class T>
 using Output = py::array_t<T, py::array::c_style>;
-using Bits = std::optional<Array<std::uint8_t>>;
 
 // Checked views of a tuple of survtree.forest.packed.PackedTree, which it keeps alive.
 class Forest {
@@ -62,7 +62,7 @@ py::array_t<std::int64_t> apply(const Forest& forest, const py::object& matrix,
 
 // `noise` is None or a survtree.forest.packed.Noise. `sums` has two dimensions for classes.
 void vote(const Forest& forest, const py::object& matrix, std::size_t first, std::size_t end,
-          const Bits& bits, const py::object& noise, Output<double>& sums,
+          const Optional<std::uint8_t>& bits, const py::object& noise, Output<double>& sums,
           Output<std::int32_t>& n_trees, const py::object& job) {
   const Predictors x = forest.predictors(matrix);
   const Panel panel{forest.trees(), first, std::min(end, forest.trees().size()),
@@ -78,7 +78,7 @@ void vote(const Forest& forest, const py::object& matrix, std::size_t first, std
   };
   if (noise.is_none()) return add(AsGiven{x});
   const Bags bags = bags_from(noise.attr("bags"));
-  const auto feature = noise.attr("feature").cast<std::size_t>();
+  const auto feature = attribute<std::size_t>(noise, "feature");
   const Span<const double> shuffled = attribute_view<double>(noise, "shuffled");
   if (shuffled.empty()) return add(RandomDaughter{x, bags, feature});
   require(shuffled.size() == x.n_rows, "the shuffled column does not fit the rows");
@@ -95,11 +95,11 @@ struct Curves {
       : x(forest.predictors(source.attr("matrix"))),
         panel{forest.trees(),
               forest.voters(attribute_view<std::uint8_t>(source, "voters"), x.n_rows),
-              timeline_from(source.attr("timeline")), source.attr("pools").cast<bool>(),
-              source.attr("min_at_risk").cast<double>()},
+              timeline_from(source.attr("timeline")), attribute<bool>(source, "pools"),
+              attribute<double>(source, "min_at_risk")},
         rows(rows) {
     require(panel.timeline.size() == forest.n_slots(), "the leaves are not on this timeline");
-    for (const std::int64_t row : rows) require(std::size_t(row) < x.n_rows, "no such row");
+    require(all_below(rows, x.n_rows), "no such row");
   }
 };
 
@@ -152,9 +152,7 @@ py::tuple one_curve(const Forest& forest, const py::object& source, std::int64_t
     });
   };
   for_each_ensemble(curves.panel, curves.x, curves.rows, {}, read);
-  return py::make_tuple(to_array(std::move(slots)), to_array(std::move(weights)),
-                        to_array(std::move(borrows)), to_array(std::move(time)),
-                        to_array(std::move(survival)), to_array(std::move(hazard)));
+  return move_to_tuple(slots, weights, borrows, time, survival, hazard);
 }
 
 const Submodule submodule("forest", [](py::module_& module) {

@@ -1,20 +1,20 @@
 // What the two bindings of forests share: one grows the trees, and one reads them.
 #pragma once
 
+#include "binding.hpp"
 #include "survtree/forest/bags.hpp"
 #include "survtree/forest/timeline.hpp"
-#include "tree_binding.hpp"
 
 namespace survtree::bindings {
 
 // A survtree.forest.bags.Bags, which has checked itself.
 inline Bags bags_from(const py::handle& bags) {
-  const auto count = [&](const char* name) { return bags.attr(name).cast<std::size_t>(); };
-  return {bags.attr("key").cast<std::uint64_t>(),
+  const auto count = [&](const char* name) { return attribute<std::size_t>(bags, name); };
+  return {attribute<std::uint64_t>(bags, "key"),
           count("n_rows"),
           count("n_clusters"),
           count("n_draws"),
-          bags.attr("replace").cast<bool>(),
+          attribute<bool>(bags, "replace"),
           attribute_view<std::int32_t>(bags, "cluster_of_row")};
 }
 
@@ -25,10 +25,10 @@ inline Timeline timeline_from(const py::handle& timeline) {
           attribute_view<double>(timeline, "at_risk"),
           attribute_view<double>(timeline, "hazard_before"),
           attribute_view<double>(timeline, "events_before"),
-          timeline.attr("start").cast<double>(),
-          timeline.attr("row_weight").cast<double>(),
-          timeline.attr("first").cast<std::size_t>(),
-          timeline.attr("entries_end").cast<std::size_t>()};
+          attribute<double>(timeline, "start"),
+          attribute<double>(timeline, "row_weight"),
+          attribute<std::size_t>(timeline, "first"),
+          attribute<std::size_t>(timeline, "entries_end")};
 }
 
 }  // namespace survtree::bindings

@@ -9,8 +9,8 @@ namespace {
 
 // `batch` is a survtree.forest.growth.Batch. criterion_for(weights) makes a tree's criterion.
 template <class CriterionFor, class Leaf>
-py::list grow_batch(const py::handle& batch, CriterionFor&& criterion_for, const Leaf& leaf,
-                    const py::object& job, Span<const std::uint8_t> event = {}) {
+py::list grow_batch(const py::handle& batch, std::size_t n_rows, CriterionFor&& criterion_for,
+                    const Leaf& leaf, const py::object& job, Span<const std::uint8_t> event = {}) {
   Plan plan(batch.attr("plan"));
   const SearchOptions options = search_from(batch.attr("search"), event);
   plan.growth.surrogates.minima = options.minima;
@@ -19,23 +19,19 @@ py::list grow_batch(const py::handle& batch, CriterionFor&& criterion_for, const
                           attribute_view<double>(batch, "weights"),
                           plan.growth,
                           bags_from(batch.attr("bags")),
-                          batch.attr("first_tree").cast<std::size_t>(),
-                          batch.attr("n_trees").cast<std::size_t>()};
+                          attribute<std::size_t>(batch, "first_tree"),
+                          attribute<std::size_t>(batch, "n_trees")};
+  require(n_rows == plan.x.n_rows && n_rows == forest.bags.n_rows,
+          "the predictors, the response and the bags differ in length");
+  require_length_or_empty(n_rows, forest.weights);
   const auto selector_for = [&](Span<const double> weights) {
-    using Criterion = decltype(criterion_for(weights));
-    return PresentSplit<Criterion>({criterion_for(weights), options},
-                                   plan.growth.surrogates.count > 0);
+    return PresentSplit(BestSplit(criterion_for(weights), options), plan.skips_missing());
   };
   std::vector<OwnedTree> trees = run(job, [&](const Execution& execution) {
     return grow_forest(forest, selector_for, leaf, execution);
   });
   py::list grown;
-  for (OwnedTree& tree : trees) {
-    py::dict arrays;
-    tree.for_each_array(
-        [&](const char* name, auto& values) { arrays[name] = to_array(std::move(values)); });
-    grown.append(arrays);
-  }
+  for (OwnedTree& tree : trees) grown.append(move_to_dict(tree));
   return grown;
 }
 
@@ -43,17 +39,18 @@ py::list grow_numeric(const py::object& batch, const Array<double>& response,
                       const py::object& job) {
   const Span<const double> y = view(response);
   const auto criterion_for = [&](Span<const double> weights) { return SumOfSquares({y, weights}); };
-  return grow_batch(batch, criterion_for, MeanLeaf{y}, job);
+  return grow_batch(batch, y.size(), criterion_for, MeanLeaf{y}, job);
 }
 
 py::list grow_classes(const py::object& batch, const Array<std::uint32_t>& response,
                       std::size_t n_classes, bool entropy, const py::object& job) {
   const Span<const std::uint32_t> codes = view(response);
+  require(all_below(codes, n_classes), "no such class");
   const ImpurityKind kind = entropy ? ImpurityKind::kEntropy : ImpurityKind::kGini;
   const auto criterion_for = [&](Span<const double> weights) {
     return Impurity({codes, n_classes, weights, kind});
   };
-  return grow_batch(batch, criterion_for, ClassLeaf{codes}, job);
+  return grow_batch(batch, codes.size(), criterion_for, ClassLeaf{codes}, job);
 }
 
 // `source` is a survtree.forest.timeline.SlottedOutcome.
@@ -64,10 +61,12 @@ py::list grow_survival(const py::object& batch, const py::object& source,
   const SurvivalLeaf leaf{timeline_from(source.attr("timeline")),
                           attribute_view<std::uint32_t>(source, "exit_slot"),
                           attribute_view<std::uint32_t>(source, "entry_slot"), keeps_counts};
+  require_length(outcome.time.size(), leaf.exit_slot);
+  require_length_or_empty(outcome.time.size(), leaf.entry_slot);
   const auto criterion_for = [&](Span<const double> weights) {
     return Logrank({outcome, weights, tests});
   };
-  return grow_batch(batch, criterion_for, leaf, job, outcome.event);
+  return grow_batch(batch, outcome.time.size(), criterion_for, leaf, job, outcome.event);
 }
 
 py::array_t<std::uint32_t> draw(const py::object& bags, std::size_t tree) {

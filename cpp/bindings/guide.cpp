@@ -14,7 +14,7 @@ std::size_t n_units_of(const Observations& data) {
 
 // A survtree.tree.guide.observations.Observations.
 Observations observations_from(const py::handle& source) {
-  const auto count = [&](const char* name) { return source.attr(name).cast<std::size_t>(); };
+  const auto count = [&](const char* name) { return attribute<std::size_t>(source, name); };
   const auto numbers = [&](const char* name) { return attribute_view<double>(source, name); };
   const auto indices = [&](const char* name) {
     return attribute_view<std::uint32_t>(source, name);
@@ -22,18 +22,24 @@ Observations observations_from(const py::handle& source) {
   const Model model = !indices("first_row").empty() ? Model::kCurve
                       : numbers("terms").empty()    ? Model::kConstant
                                                     : Model::kLinear;
-  return {model,
-          count("n_responses"),
-          count("n_terms"),
-          count("n_intervals"),
-          source.attr("complete").cast<bool>(),
-          numbers("y"),
-          numbers("terms"),
-          numbers("weights"),
-          indices("first_row"),
-          indices("first_term"),
-          indices("interval"),
-          numbers("penalty")};
+  const Observations data{model,
+                          count("n_responses"),
+                          count("n_terms"),
+                          count("n_intervals"),
+                          attribute<bool>(source, "complete"),
+                          numbers("y"),
+                          numbers("terms"),
+                          numbers("weights"),
+                          indices("first_row"),
+                          indices("first_term"),
+                          indices("interval"),
+                          numbers("penalty")};
+  const std::size_t n_rows = data.y.size() / data.n_responses;
+  require_length_or_empty(n_units_of(data), data.weights);
+  require_length_or_empty(n_rows * (model == Model::kCurve ? guide::kCurveBand : data.n_terms),
+                          data.terms);
+  if (model == Model::kCurve) require_length(n_rows, data.first_term, data.interval);
+  return data;
 }
 
 // The tree's arrays, each unit's leaf, and the reports of the splits one after another.
@@ -41,28 +47,26 @@ py::tuple grow_tree(const py::object& planned, const py::object& observations,
                     const py::object& search, bool keeps_tests, const py::object& job) {
   const Plan plan(planned);
   Observations data = observations_from(observations);
-  const guide::Settings settings{search_from(search),
-                                 attribute_view<std::uint8_t>(observations, "is_regressor"),
-                                 observations.attr("weights_are_counts").cast<bool>(), keeps_tests,
-                                 plan.growth.surrogates.count > 0};
+  const guide::Settings settings{
+      search_from(search), attribute_view<std::uint8_t>(observations, "is_regressor"),
+      attribute<bool>(observations, "weights_are_counts"), keeps_tests, plan.skips_missing()};
   require(n_units_of(data) == plan.x.n_rows, "the predictors and the responses differ in length");
-  auto grown = run(job, [&](const Execution& execution) {
+  require_length_or_empty(plan.x.n_columns, settings.is_regressor);
+  auto grown = grow_planned(plan, job, [&](const Execution& execution) {
     data.execution = execution;
-    return grow(plan.x, SortedUnits(plan.x, plan.order, execution), guide::Selector(data, settings),
-                plan.growth, execution);
+    return guide::Selector(data, settings);
   });
   std::vector<float> tests;
   for (std::size_t node = 0; node < grown.tree.size(); ++node) {
     if (grown.tree.is_leaf(node)) continue;
     tests.insert(tests.end(), grown.reports[node].begin(), grown.reports[node].end());
   }
-  const py::tuple result = tree_and_leaves(grown, plan);
-  return py::make_tuple(result[0], result[1], to_array(std::move(tests)));
+  return tree_and_leaves(grown, plan, to_array(std::move(tests)));
 }
 
 py::tuple fit_nodes(const py::object& grown, const Array<std::int32_t>& leaf_of_unit,
                     const py::object& observations, bool with_covariance, const py::object& job) {
-  const FlatTree tree = tree_from(grown, kMaxUnits);
+  const FlatTree tree = tree_from(grown);
   Observations data = observations_from(observations);
   const Span<const std::int32_t> leaves = view(leaf_of_unit);
   require(leaves.size() == n_units_of(data), "the leaves and the responses differ in length");
@@ -70,8 +74,7 @@ py::tuple fit_nodes(const py::object& grown, const Array<std::int32_t>& leaf_of_
     data.execution = execution;
     return guide::fit_nodes(data, tree, leaves, with_covariance, execution);
   });
-  return py::make_tuple(to_array(std::move(fits.coefficients)), to_array(std::move(fits.squares)),
-                        to_array(std::move(fits.weight)), to_array(std::move(fits.covariance)));
+  return move_to_tuple(fits.coefficients, fits.squares, fits.weight, fits.covariance);
 }
 
 // The coefficients of one fit to all units.

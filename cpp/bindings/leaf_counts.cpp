@@ -5,33 +5,25 @@
 namespace survtree::bindings {
 namespace {
 
-template <class T>
-using Optional = std::optional<Array<T>>;
-
 SortedRows sorted_rows(const Array<double>& time, const Optional<std::int32_t>& leaf,
                        const Optional<bool>& event, const Optional<double>& weight,
                        std::size_t n_nodes) {
   const SortedRows rows{view(time), view(leaf), view(event), view(weight)};
-  require((!leaf || leaf->size() == time.size()) && (!event || event->size() == time.size()) &&
-              (!weight || weight->size() == time.size()),
-          "the arrays differ in length");
-  const auto is_node = [&](std::int32_t node) { return static_cast<std::size_t>(node) < n_nodes; };
-  require(n_nodes > 0 && std::all_of(rows.leaf.begin(), rows.leaf.end(), is_node),
-          "a row's leaf is not a node of the tree");
+  require_length_or_empty(rows.time.size(), rows.leaf, rows.event, rows.weight);
+  require(n_nodes > 0 && all_below(rows.leaf, n_nodes), "a row's leaf is not a node of the tree");
   return rows;
 }
 
 py::tuple tally(const Array<double>& time, const Optional<std::int32_t>& leaf,
                 const Optional<bool>& event, const Optional<double>& weight, std::size_t n_nodes) {
   LeafTally result = tally_by_leaf(sorted_rows(time, leaf, event, weight, n_nodes), n_nodes);
-  return py::make_tuple(to_array(std::move(result.offsets)), to_array(std::move(result.time)),
-                        to_array(std::move(result.events)), to_array(std::move(result.others)));
+  return move_to_tuple(result.offsets, result.time, result.events, result.others);
 }
 
 py::array sum_hazard(const Array<double>& time, const Array<std::int32_t>& leaf,
                      const Optional<double>& weight, std::size_t n_nodes,
                      const Array<double>& step_time, const Array<double>& hazard) {
-  require(step_time.size() == hazard.size(), "the arrays differ in length");
+  require_length(view(step_time).size(), hazard);
   const SortedRows rows = sorted_rows(time, leaf, std::nullopt, weight, n_nodes);
   return to_array(hazard_by_leaf(rows, n_nodes, view(step_time), view(hazard)));
 }
@@ -94,9 +86,8 @@ py::tuple lineage(const py::object& nodes, double min_at_risk, const py::object&
   Lineage<Owned> result = run(job, [&](const Execution& execution) {
     return trace_lineage(tree.counts, min_at_risk, execution);
   });
-  return py::make_tuple(to_array(std::move(result.ratio)), to_array(std::move(result.first)),
-                        to_array(std::move(result.last)), to_array(std::move(result.own_begin)),
-                        to_array(std::move(result.own_end)), to_array(std::move(result.own_edges)));
+  return move_to_tuple(result.ratio, result.first, result.last, result.own_begin, result.own_end,
+                       result.own_edges);
 }
 
 py::tuple hazard_steps(const py::object& nodes, const py::tuple& parts, std::int64_t node,
@@ -110,8 +101,7 @@ py::tuple hazard_steps(const py::object& nodes, const py::tuple& parts, std::int
     hazard.push_back(step.hazard);
     variance.push_back(step.variance);
   }
-  return py::make_tuple(to_array(std::move(time)), to_array(std::move(hazard)),
-                        to_array(std::move(variance)));
+  return move_to_tuple(time, hazard, variance);
 }
 
 // Nodes by ascending times, flat.
@@ -122,24 +112,10 @@ py::array read_curves(const py::object& nodes, const py::tuple& parts,
   const Lineage<Viewed> lineage = tree.lineage(parts);
   const Span<const std::int64_t> wanted = view(which);
   const Span<const double> times = view(at);
-  std::vector<double> values(wanted.size() * times.size());
-  if (values.empty()) return to_array(std::move(values));
-  run(job, [&](const Execution& execution) {
-    parallel_blocks(execution, wanted.size(), 64, [&](std::size_t begin, std::size_t end) {
-      NodeHazard source(tree.counts, lineage);
-      for (std::size_t i = begin; i < end; ++i) {
-        const std::size_t node = tree.checked(wanted[i]);
-        // A curve that reaches 0 by itself is spared the borrowing.
-        const double own_end = std::min(lineage.last[node], times.back());
-        const std::vector<HazardStep>* steps = &source.steps(node, from, own_end);
-        if (own_end < times.back() && (steps->empty() || steps->back().hazard < 1)) {
-          steps = &source.steps(node, from, times.back());
-        }
-        read_steps(*steps, times, lineage.last[0], want_hazard, &values[i * times.size()]);
-      }
-    });
-  });
-  return to_array(std::move(values));
+  require(all_below(wanted, tree.counts.size()), "no such node");
+  return to_array(run(job, [&](const Execution& execution) {
+    return read_node_curves(tree.counts, lineage, wanted, from, times, want_hazard, execution);
+  }));
 }
 
 const Submodule submodule("leaf_counts", [](py::module_& module) {

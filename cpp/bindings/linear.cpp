@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "binding.hpp"
-#include "gil.hpp"
 #include "survtree/stats/gram.hpp"
 #include "survtree/stats/partial_likelihood.hpp"
 
@@ -14,10 +13,8 @@ py::tuple means(const Indices& first, const Indices& last, const Indices& by_fir
                 const Array<bool>& event, const Array<bool>& is_tie, bool has_entry,
                 const Array<double>& risk, const Array<double>& x) {
   const StepRanges rows{view(first), view(last), view(by_first), view(event), view(is_tie)};
-  const py::ssize_t n = first.size();
-  require(last.size() == n && by_first.size() == n && event.size() == n && risk.size() == n &&
-              x.ndim() == 2 && x.shape(0) == n,
-          "the arrays differ in length");
+  require_length(rows.first.size(), last, by_first, event, risk);
+  require(x.ndim() == 2 && x.shape(0) == first.size(), "x does not fit the rows");
   const py::ssize_t n_ties = std::count(rows.is_tie.begin(), rows.is_tie.end(), true);
   Array<double> total(is_tie.size()), mean({is_tie.size(), x.shape(1)});
   Array<double> tied_total(n_ties), tied_mean({n_ties, x.shape(1)});
@@ -31,12 +28,12 @@ py::tuple means(const Indices& first, const Indices& last, const Indices& by_fir
 }
 
 py::array_t<double> sums(const Indices& first, const Indices& last, const Array<double>& values) {
-  require(first.size() == last.size(), "the arrays differ in length");
+  require_length(view(first).size(), last);
   return to_array(sums_while_at_risk(view(first), view(last), view(values)));
 }
 
 py::array weighted_gram(const Array<double>& x, const Array<double>& weights) {
-  require(x.ndim() == 2 && x.shape(0) == weights.size(), "the arrays differ in length");
+  require(x.ndim() == 2 && x.shape(0) == weights.size(), "x does not fit the rows");
   const py::ssize_t width = x.shape(1);
   return to_array(gram(x.data(), view(weights), width)).reshape({width, width});
 }

@@ -1,64 +1,46 @@
 #include "search_binding.hpp"
 #include "survtree/split/sum_of_squares.hpp"
-#include "survtree/stats/box.hpp"
-#include "survtree/tree/node_rows.hpp"
+#include "survtree/tree/node_statistics.hpp"
 
 namespace survtree::bindings {
 namespace {
 
-using Weights = std::optional<Array<double>>;
-
-SumOfSquares criterion_of(const Plan& plan, const Array<double>& y, const Weights& weights) {
-  require(view(y).size() == plan.x.n_rows && (!weights || weights->size() == y.size()),
-          "the predictors, the response and the weights differ in length");
+SumOfSquares criterion_of(const Plan& plan, const Array<double>& y,
+                          const Optional<double>& weights) {
+  require_length(plan.x.n_rows, y);
+  require_length_or_empty(plan.x.n_rows, view(weights));
   return SumOfSquares({view(y), view(weights)});
 }
 
-py::tuple grow_tree(const py::object& planned, const Array<double>& y, const Weights& weights,
-                    const py::object& search, const py::object& job) {
+py::tuple grow_tree(const py::object& planned, const Array<double>& y,
+                    const Optional<double>& weights, const py::object& search,
+                    const py::object& job) {
   const Plan plan(planned);
-  return grow_best(plan, criterion_of(plan, y, weights), search_from(search), job);
+  const SumOfSquares criterion = criterion_of(plan, y, weights);
+  return grow_best(plan, search_from(search), job, [&](const Execution&) { return criterion; });
 }
 
-py::tuple scan(const py::object& planned, const Array<double>& y, const Weights& weights,
+py::tuple scan(const py::object& planned, const Array<double>& y, const Optional<double>& weights,
                const py::object& job) {
   const Plan plan(planned);
   return scan_column(plan, criterion_of(plan, y, weights), job);
 }
 
-struct RoutedValue {
-  double value, weight;
-  std::int32_t leaf;
-};
-
-// Each node's Box, flat. A node without rows has weight 0. Missing values are left out.
+// The fields of each node's Box, flat.
 py::array_t<double> node_boxes(const py::object& grown, const Array<std::int32_t>& leaf_of_row,
-                               const Array<double>& y, const Weights& weights,
+                               const Array<double>& y, const Optional<double>& weights,
                                const py::object& job) {
-  require(leaf_of_row.size() == y.size() && (!weights || weights->size() == y.size()),
-          "the leaves, the response and the weights differ in length");
-  const FlatTree tree = tree_from(grown, kMaxUnits);
+  const FlatTree tree = tree_from(grown);
   const Span<const double> values = view(y), row_weights = view(weights);
   const Span<const std::int32_t> leaves = view(leaf_of_row);
-  constexpr std::size_t kFields = sizeof(Box) / sizeof(double);
-  return to_array(run(job, [&](const Execution& execution) {
-    std::vector<Entry> order(values.size());
-    const ColumnCounts counts =
-        ColumnSorter().sort([&](std::size_t row) { return values[row]; }, order, execution);
-    std::vector<RoutedValue> routed;
-    routed.reserve(counts.n_present);
-    for (std::size_t i = 0; i < counts.n_present; ++i) {
-      const std::uint32_t row = position_of(order[i]);
-      const double weight = weight_at(row_weights, row);
-      if (weight > 0) routed.push_back({values[row], weight, leaves[row]});
-    }
-    std::vector<double> boxes(tree.size() * kFields);
-    for_each_node(tree, std::move(routed), execution, [&](std::size_t node, auto own) {
-      const Box box = box_of(own);
-      std::memcpy(&boxes[node * kFields], &box, sizeof box);
-    });
-    return boxes;
-  }));
+  require_length(values.size(), leaves);
+  require_length_or_empty(values.size(), row_weights);
+  const std::vector<Box> boxes = run(job, [&](const Execution& execution) {
+    return survtree::node_boxes(tree, leaves, values, row_weights, execution);
+  });
+  py::array_t<double> fields(static_cast<py::ssize_t>(boxes.size() * sizeof(Box) / sizeof(double)));
+  std::memcpy(fields.mutable_data(), boxes.data(), boxes.size() * sizeof(Box));
+  return fields;
 }
 
 const Submodule submodule("numeric", [](py::module_& module) {

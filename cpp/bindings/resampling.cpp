@@ -1,7 +1,7 @@
+#include "growth_binding.hpp"
 #include "survtree/resampling/residual_scores.hpp"
 #include "survtree/resampling/selector.hpp"
 #include "survtree/resampling/survival_scores.hpp"
-#include "tree_binding.hpp"
 
 namespace survtree::bindings {
 namespace {
@@ -11,17 +11,20 @@ using namespace resampling;
 // A survtree.tree.resampling.settings.Settings.
 Settings settings_from(const py::handle& source) {
   Settings settings;
-  settings.n_replicates = source.attr("n_replicates").cast<std::size_t>();
-  settings.n_top_cuts = source.attr("n_top_cuts").cast<int>();
-  settings.alpha = source.attr("alpha").cast<double>();
-  settings.fixed_threshold = source.attr("fixed_threshold").cast<std::optional<double>>();
+  settings.n_replicates = attribute<std::size_t>(source, "n_replicates");
+  settings.n_top_cuts = attribute<int>(source, "n_top_cuts");
+  settings.alpha = attribute<double>(source, "alpha");
+  settings.fixed_threshold = attribute<std::optional<double>>(source, "fixed_threshold");
   settings.lookahead =
-      source.attr("lookahead").cast<std::optional<std::size_t>>().value_or(kUnlimited);
-  settings.pair_search = source.attr("pair_search").cast<bool>();
-  settings.robust = source.attr("robust").cast<bool>();
-  settings.min_leaf = {source.attr("min_samples_leaf").cast<std::size_t>(),
-                       source.attr("min_events_leaf").cast<std::size_t>()};
+      attribute<std::optional<std::size_t>>(source, "lookahead").value_or(kUnlimited);
+  settings.pair_search = attribute<bool>(source, "pair_search");
+  settings.robust = attribute<bool>(source, "robust");
+  settings.min_leaf = {attribute<std::size_t>(source, "min_samples_leaf"),
+                       attribute<std::size_t>(source, "min_events_leaf")};
   settings.simd = chosen_simd();
+  require(
+      0 < settings.n_top_cuts && settings.n_top_cuts <= kMaxTopCuts && settings.n_replicates > 0,
+      "n_top_cuts or n_replicates is out of range");
   return settings;
 }
 
@@ -47,47 +50,48 @@ py::dict report_arrays(const std::vector<NodeReport>& reports) {
                   "cut_points"_a = to_array(std::move(cut_points)));
 }
 
-using Groups = std::optional<Array<std::uint32_t>>;
+using Groups = Optional<std::uint32_t>;
 
 // Returns act(problem). The response is a RankedOutcome, an array of numbers or one of class codes.
 template <class Act>
-py::object with_problem(const py::object& response, const py::object& source, const Groups& groups,
-                        Act&& act) {
+py::object with_problem(std::size_t n_rows, const py::object& response, const py::object& source,
+                        const Groups& groups, Act&& act) {
   const Settings settings = settings_from(source);
-  const auto act_on = [&](auto scores) {
+  require_length_or_empty(n_rows, view(groups));
+  require(all_below(view(groups), n_rows), "there are more groups than rows");
+  const auto act_on = [&](auto scores, const auto& by_row) {
+    require_length(n_rows, by_row);
     return act(Problem<decltype(scores)>{scores, settings, view(groups)});
   };
   if (py::isinstance<Array<double>>(response)) {
     const std::size_t n_tamed = settings.robust ? settings.min_leaf.units / 3 : 0;
-    return act_on(
-        NumericResponse{{}, view(response.cast<Array<double>>()), n_tamed, settings.robust});
+    const Span<const double> y = view(response.cast<Array<double>>());
+    return act_on(NumericResponse{{}, y, n_tamed, settings.robust}, y);
   }
   if (py::isinstance<Array<std::uint32_t>>(response)) {
     const Span<const std::uint32_t> codes = view(response.cast<Array<std::uint32_t>>());
-    const std::size_t n_classes = response.attr("max")().cast<std::size_t>() + 1;
-    return act_on(ClassResponse{{}, codes, n_classes, settings.robust});
+    return act_on(ClassResponse{{}, codes, count_classes(codes), settings.robust}, codes);
   }
-  return act_on(SurvivalResponse{ranked_outcome_from(response), settings.robust});
+  const RankedOutcome outcome = ranked_outcome_from(response);
+  return act_on(SurvivalResponse{outcome, settings.robust}, outcome.time);
 }
 
 py::object grow_tree(const py::object& source, const py::object& response,
                      const py::object& settings, const Groups& groups, const py::object& job) {
   Plan plan(source);
   require(plan.order.size() <= kMaxRows, "node re-sampling takes at most 2^30 rows");
-  return with_problem(response, settings, groups, [&](const auto& problem) -> py::object {
-    if constexpr (std::is_same_v<decltype(problem.response), SurvivalResponse>) {
-      const Headcount least = problem.settings.min_leaf;
-      plan.growth.surrogates.minima = {least.units, least.events, problem.response.outcome.event};
-    }
-    const Selector selector(problem, plan.order.size(), plan.growth.max_depth);
-    auto grown = run(job, [&](const Execution& execution) {
-      return grow(plan.x, SortedUnits(plan.x, plan.order, execution), selector, plan.growth,
-                  execution);
-    });
-    auto leaf_of_row = to_array(grown.leaf_of_rows(plan.x.n_rows));
-    return py::make_tuple(to_arrays(std::move(grown.tree)), leaf_of_row,
-                          report_arrays(grown.reports));
-  });
+  return with_problem(
+      plan.x.n_rows, response, settings, groups, [&](const auto& problem) -> py::object {
+        if constexpr (std::is_same_v<decltype(problem.response), SurvivalResponse>) {
+          const Headcount least = problem.settings.min_leaf;
+          plan.growth.surrogates.minima = {least.units, least.events,
+                                           problem.response.outcome.event};
+        }
+        auto grown = grow_planned(plan, job, [&](const Execution&) {
+          return Selector(problem, plan.order.size(), plan.growth.max_depth);
+        });
+        return tree_and_leaves(grown, plan, report_arrays(grown.reports));
+      });
 }
 
 // The kernel alone: for each predictor that can split the root, its cuts and statistics.
@@ -96,17 +100,18 @@ py::object root_replicates(const py::object& source, const py::object& response,
   const Plan plan(source);
   const SortedUnits sorted(plan.x, plan.order, {});
   const Node root = sorted.root(plan.x, plan.growth.key);
-  return with_problem(response, settings, groups, [&](const auto& problem) -> py::object {
-    Workspace<decltype(problem.response)> workspace;
-    const Examination exam(problem, root, {&workspace, 1}, {});
-    py::dict found;
-    for (std::size_t index = 0; index < exam.candidates().size(); ++index) {
-      const Trials& trials = exam.trials()[index];
-      found[py::int_(exam.candidates()[index].feature)] =
-          py::make_tuple(to_array(trials.cuts), to_array(trials.statistics));
-    }
-    return found;
-  });
+  return with_problem(plan.x.n_rows, response, settings, groups,
+                      [&](const auto& problem) -> py::object {
+                        Workspace<decltype(problem.response)> workspace;
+                        const Examination exam(problem, root, {&workspace, 1}, {});
+                        py::dict found;
+                        for (std::size_t index = 0; index < exam.candidates().size(); ++index) {
+                          const Trials& trials = exam.trials()[index];
+                          found[py::int_(exam.candidates()[index].feature)] =
+                              py::make_tuple(to_array(trials.cuts), to_array(trials.statistics));
+                        }
+                        return found;
+                      });
 }
 
 // The weights of rows, or groups, 0 to n - 1 in one replicate of the node with this key.

@@ -17,7 +17,7 @@ class Sample {
         events_(sample.attr("events")),
         hazard_(sample.attr("hazard")),
         support_(sample.attr("support")),
-        start_(sample.attr("start").cast<double>()) {
+        start_(attribute<double>(sample, "start")) {
     for (const Array<double>* column : {&at_risk_, &events_, &hazard_, &support_}) {
       require(column->size() == time_.size() && time_.size() > 0,
               "the sample is empty or its arrays differ in length");
@@ -37,10 +37,10 @@ TailSettings settings_from(const py::handle& estimator) {
       {"gpd", TailMethod::kParetoAtEnd},
       {"gpd-threshold", TailMethod::kParetoAtThreshold},
       {"auto", TailMethod::kAdaptive}};
-  return {methods.at(estimator.attr("method").cast<std::string>()),
-          estimator.attr("threshold").cast<std::optional<double>>(),
-          estimator.attr("threshold_quantile").cast<std::optional<double>>(),
-          estimator.attr("max_shape").cast<double>()};
+  return {methods.at(attribute<std::string>(estimator, "method")),
+          attribute<std::optional<double>>(estimator, "threshold"),
+          attribute<std::optional<double>>(estimator, "threshold_quantile"),
+          attribute<double>(estimator, "max_shape")};
 }
 
 py::tuple estimate(const py::object& source, const py::object& estimator,
@@ -53,7 +53,7 @@ py::tuple estimate(const py::object& source, const py::object& estimator,
     total.push_back(remaining.total);
     beyond.push_back(remaining.beyond);
   }
-  return py::make_tuple(to_array(std::move(total)), to_array(std::move(beyond)));
+  return move_to_tuple(total, beyond);
 }
 
 py::array bootstrap(const py::object& source, const py::object& estimator,
@@ -72,8 +72,7 @@ py::tuple draw_replicate(const py::object& source, std::uint64_t key, std::size_
   RandomStream random(derive_key(key, index));
   Replicate replicate;
   replicate.draw(Sample(source).curve(), random);
-  return py::make_tuple(to_array(std::move(replicate.hazard)),
-                        to_array(std::move(replicate.events)));
+  return move_to_tuple(replicate.hazard, replicate.events);
 }
 
 py::object pareto_tail(const py::object& source, const py::object& estimator) {

@@ -8,7 +8,7 @@ py::array_t<std::int32_t> route(const py::object& source, const Array<bool>& pru
                                 const py::object& matrix, const py::object& job) {
   const Predictors x = predictors_from(matrix);
   FlatTree tree = tree_from(source, x.n_columns);
-  require(view(pruned).size() == tree.size(), "the tree is damaged: its arrays differ in length");
+  require_sound(view(pruned).size() == tree.size(), "the tree", "its arrays differ in length");
   for (std::size_t node = 0; node < tree.size(); ++node) {
     if (view(pruned)[node]) tree.right[node] = kNoChild;
   }
@@ -25,7 +25,7 @@ py::array_t<std::int32_t> route(const py::object& source, const Array<bool>& pru
 
 // Each node's parent, depth and the end of its subtree's range.
 py::tuple layout(const py::object& source) {
-  const FlatTree tree = tree_from(source, kMaxUnits);
+  const FlatTree tree = tree_from(source);
   const auto n = static_cast<std::int32_t>(tree.size());
   std::vector<std::int32_t> parent(n, -1), depth(n, 0), end(n, n);
   for (std::int32_t node = 0; node < n; ++node) {
@@ -36,19 +36,17 @@ py::tuple layout(const py::object& source) {
     end[left] = right;
     end[right] = end[node];
   }
-  return py::make_tuple(to_array(std::move(parent)), to_array(std::move(depth)),
-                        to_array(std::move(end)));
+  return move_to_tuple(parent, depth, end);
 }
 
 py::tuple rank_outcome(const Array<double>& time, const Array<std::uint8_t>& event,
-                       const std::optional<Array<double>>& entry, const py::object& job) {
-  require(event.size() == time.size() && (!entry || entry->size() == time.size()),
-          "time, event and entry differ in length");
+                       const Optional<double>& entry, const py::object& job) {
+  require_length(view(time).size(), event);
+  require_length_or_empty(view(time).size(), view(entry));
   TimeRanks ranks = run(job, [&](const Execution& execution) {
     return rank_times(view(time), view(event), view(entry), execution);
   });
-  return py::make_tuple(to_array(std::move(ranks.order)), to_array(std::move(ranks.time)),
-                        to_array(std::move(ranks.entry)));
+  return move_to_tuple(ranks.order, ranks.time, ranks.entry);
 }
 
 const Submodule submodule("tree", [](py::module_& module) {

@@ -1,4 +1,4 @@
-// Predictors, outcomes and trees between Python and C++, for the bindings that grow or route.
+// Predictors and grown trees, from Python.
 #pragma once
 
 #include <cstdint>
@@ -7,9 +7,8 @@
 
 #include "binding.hpp"
 #include "survtree/core/predictors.hpp"
-#include "survtree/stats/risk_sets.hpp"
 #include "survtree/tree/flat_tree.hpp"
-#include "survtree/tree/grower.hpp"
+#include "survtree/tree/node_rows.hpp"
 
 namespace survtree::bindings {
 
@@ -28,54 +27,8 @@ inline Predictors predictors_from(const py::handle& source) {
           {}};
 }
 
-// Views an attribute that already has the right type, so that its owner keeps it alive.
-// None becomes an empty span.
-template <class T>
-Span<const T> attribute_view(const py::handle& owner, const char* name) {
-  const py::object attribute = owner.attr(name);
-  if (attribute.is_none()) return {};
-  if (!py::isinstance<Array<T>>(attribute)) {
-    throw py::type_error(std::string(name) + " must be a contiguous array of the kernel's type");
-  }
-  return view(attribute.cast<Array<T>>());
-}
-
-// A survtree.tree.growth.Plan.
-struct Plan {
-  Predictors x;
-  Span<const std::uint32_t> order;
-  Growth growth;
-
-  explicit Plan(const py::handle& plan)
-      : x(predictors_from(plan.attr("matrix"))),
-        order(attribute_view<std::uint32_t>(plan, "order")) {
-    x.categorical = plan.attr("categorical").cast<std::vector<std::uint8_t>>();
-    const auto limit = [&](const char* name) {
-      return plan.attr(name).cast<std::optional<std::size_t>>().value_or(kUnlimited);
-    };
-    growth = {limit("max_depth"), limit("min_units_split"), limit("max_leaves"),
-              plan.attr("key").cast<std::uint64_t>()};
-    growth.surrogates = {
-        limit("n_surrogates"), attribute_view<double>(plan, "weights"), {limit("min_units_leaf")}};
-  }
-};
-
-// A survtree.data.ranks.RankedOutcome.
-inline RankedOutcome ranked_outcome_from(const py::handle& outcome) {
-  return {attribute_view<std::uint32_t>(outcome, "time"),
-          attribute_view<std::uint8_t>(outcome, "event"),
-          attribute_view<std::uint32_t>(outcome, "entry")};
-}
-
-// The keywords of survtree.tree.structure.Tree.
-inline py::dict to_arrays(FlatTree tree) {
-  py::dict arrays;
-  tree.for_each_array(
-      [&](const char* name, auto& values) { arrays[name] = to_array(std::move(values)); });
-  return arrays;
-}
-
-inline FlatTree tree_from(const py::handle& source, std::size_t n_columns) {
+// A survtree.tree.structure.Tree. Only routing needs to know `n_columns`.
+inline FlatTree tree_from(const py::handle& source, std::size_t n_columns = INT32_MAX) {
   FlatTree tree;
   tree.for_each_array([&](const char* name, auto& values) {
     using Value = typename std::decay_t<decltype(values)>::value_type;
@@ -84,6 +37,15 @@ inline FlatTree tree_from(const py::handle& source, std::size_t n_columns) {
   });
   tree.check(n_columns);
   return tree;
+}
+
+inline std::vector<RoutedUnit> routed_from(const Array<std::uint32_t>& rows,
+                                           const Array<std::int32_t>& leaves, std::size_t n_rows) {
+  require_length(view(rows).size(), leaves);
+  require(all_below(view(rows), n_rows), "no such row");
+  std::vector<RoutedUnit> routed(view(rows).size());
+  for (std::size_t i = 0; i < routed.size(); ++i) routed[i] = {rows.data()[i], leaves.data()[i]};
+  return routed;
 }
 
 }  // namespace survtree::bindings

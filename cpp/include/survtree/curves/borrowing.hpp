@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <utility>
 #include <vector>
 
@@ -105,6 +106,30 @@ inline void read_steps(const std::vector<HazardStep>& steps, Span<const double> 
     }
     *out++ = time > end && survival > 0 ? std::nan("") : want_hazard ? cumulative : survival;
   }
+}
+
+// Flat: nodes by ascending `times`, counting the steps after `from`.
+inline std::vector<double> read_node_curves(const LeafCounts& counts,
+                                            const Lineage<Viewed>& lineage,
+                                            Span<const std::int64_t> nodes, double from,
+                                            Span<const double> times, bool want_hazard,
+                                            const Execution& execution) {
+  std::vector<double> values(nodes.size() * times.size());
+  if (values.empty()) return values;
+  parallel_blocks(execution, nodes.size(), 64, [&](std::size_t begin, std::size_t end) {
+    NodeHazard source(counts, lineage);
+    for (std::size_t i = begin; i < end; ++i) {
+      const auto node = static_cast<std::size_t>(nodes[i]);
+      // A curve that reaches 0 by itself is spared the borrowing.
+      const double own_end = std::min(lineage.last[node], times.back());
+      const std::vector<HazardStep>* steps = &source.steps(node, from, own_end);
+      if (own_end < times.back() && (steps->empty() || steps->back().hazard < 1)) {
+        steps = &source.steps(node, from, times.back());
+      }
+      read_steps(*steps, times, lineage.last[0], want_hazard, &values[i * times.size()]);
+    }
+  });
+  return values;
 }
 
 }  // namespace survtree

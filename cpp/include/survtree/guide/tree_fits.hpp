@@ -52,11 +52,7 @@ void write_covariances(D design, const NodeFit& fit, NodeFit::Work& work, double
 inline TreeFits fit_nodes(const Observations& data, const FlatTree& tree,
                           Span<const std::int32_t> leaf_of_unit, bool with_covariance,
                           const Execution& execution) {
-  struct Routed {
-    std::uint32_t unit;
-    std::int32_t leaf;
-  };
-  std::vector<Routed> routed;
+  std::vector<RoutedUnit> routed;
   for (std::uint32_t unit = 0; unit < leaf_of_unit.size(); ++unit) {
     if (leaf_of_unit[unit] >= 0) routed.push_back({unit, leaf_of_unit[unit]});
   }
@@ -65,10 +61,7 @@ inline TreeFits fit_nodes(const Observations& data, const FlatTree& tree,
                 std::vector<double>(with_covariance ? n * size * size : 0)};
   NodeFit fit;
   NodeFit::Work work;
-  std::vector<std::uint32_t> units;
-  for_each_node(tree, std::move(routed), execution, [&](std::size_t node, auto own) {
-    units.resize(own.size());
-    for (std::size_t i = 0; i < own.size(); ++i) units[i] = own[i].unit;
+  for_each_node_units(tree, std::move(routed), execution, [&](std::size_t node, auto units, auto) {
     with_design(data, [&](auto design) {
       fit.fit(design, units, work);
       if (!with_covariance) return;

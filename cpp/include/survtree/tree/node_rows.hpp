@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "survtree/core/parallel.hpp"
@@ -37,6 +38,24 @@ void for_each_node(const FlatTree& tree, std::vector<Item> items, const Executio
     of_node[node + 1] = own.slice(0, n_left);
     of_node[right_child] = own.slice(n_left, n_right);
   }
+}
+
+struct RoutedUnit {
+  std::uint32_t unit;
+  std::int32_t leaf;
+};
+
+// Calls visit(node, units, the same with their leaves).
+template <class Visit>
+void for_each_node_units(const FlatTree& tree, std::vector<RoutedUnit> routed,
+                         const Execution& execution, Visit&& visit) {
+  std::vector<std::uint32_t> units;
+  for_each_node(tree, std::move(routed), execution,
+                [&](std::size_t node, Span<const RoutedUnit> own) {
+                  units.resize(own.size());
+                  for (std::size_t i = 0; i < own.size(); ++i) units[i] = own[i].unit;
+                  visit(node, Span<const std::uint32_t>(units), own);
+                });
 }
 
 }  // namespace survtree

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "survtree/core/buffer.hpp"
-#include "survtree/tree/best_split.hpp"
+#include "survtree/tree/present_split.hpp"
 
 namespace survtree {
 
@@ -29,11 +29,13 @@ class TestedBestSplit {
   using Report = std::uint8_t;  // Whether the split is significant.
   using Workspace = typename BestSplit<Criterion>::Workspace;
 
-  TestedBestSplit(const BestSplit<Criterion>& best, const PermutationPlan& plan)
-      : best_(best), plan_(plan) {}
+  // Without permutations this is PresentSplit, so that one selector serves all settings.
+  TestedBestSplit(const BestSplit<Criterion>& best, bool skips_missing, const PermutationPlan& plan)
+      : best_(best), untested_(best, skips_missing), plan_(plan) {}
 
   Choice<State, Report> choose(const Node& node, const State& state, Span<Workspace> workspaces,
                                const Execution& execution) const {
+    if (plan_.n_permutations == 0) return {untested_.choose(node, {}, workspaces, execution).split};
     if (!best_.prepare(node, workspaces[0])) return {};
     const Span<const std::uint32_t> features = best_.draw_features(node, workspaces[0]);
     std::optional<Split> split = best_.search(node, features, workspaces, execution);
@@ -68,6 +70,7 @@ class TestedBestSplit {
   }
 
   BestSplit<Criterion> best_;
+  PresentSplit<Criterion> untested_;
   PermutationPlan plan_;
 };
 
