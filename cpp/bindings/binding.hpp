@@ -56,16 +56,28 @@ T attribute(const py::handle& owner, const char* name) {
   return owner.attr(name).cast<T>();
 }
 
-// Views an attribute that already has the right type, so that its owner keeps it alive.
-// None becomes an empty span.
+// Holds an object until the bound function returns, as pybind11 does with converted arguments. Its
+// owner cannot be relied on: from Python 3.12, two threads may each compute a cached_property, and
+// the later result frees the earlier one while a kernel is reading it.
+inline void hold(const py::handle& object) { py::detail::loader_life_support::add_patient(object); }
+
+// Converts the array if it has to.
+template <class T>
+Span<const T> held_view(const py::object& values) {
+  const auto array = values.cast<Array<T>>();
+  hold(array);
+  return view(array);
+}
+
+// Views an attribute that already has the right type. None becomes an empty span.
 template <class T>
 Span<const T> attribute_view(const py::handle& owner, const char* name) {
-  const py::object attribute = owner.attr(name);
-  if (attribute.is_none()) return {};
-  if (!py::isinstance<Array<T>>(attribute)) {
+  const py::object values = owner.attr(name);
+  if (values.is_none()) return {};
+  if (!py::isinstance<Array<T>>(values)) {
     throw py::type_error(std::string(name) + " must be a contiguous array of the kernel's type");
   }
-  return view(attribute.cast<Array<T>>());
+  return held_view<T>(values);
 }
 
 template <class... Arrays>

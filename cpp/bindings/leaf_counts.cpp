@@ -28,63 +28,43 @@ py::array sum_hazard(const Array<double>& time, const Array<std::int32_t>& leaf,
   return to_array(hazard_by_leaf(rows, n_nodes, view(step_time), view(hazard)));
 }
 
-// Views of a NodeCurves. It holds on to the arrays, in case one had to be converted.
-class Tree {
- public:
-  explicit Tree(const py::handle& nodes) : nodes_(nodes) {
-    counts.parent = hold<std::int64_t>(nodes.attr("parent"));
-    counts.end = hold<std::int64_t>(nodes.attr("subtree_end"));
-    counts.exits = times("offsets", "time");
-    counts.entries = times("entry_offsets", "entry_time");
-    counts.events = column("event_counts", counts.exits);
-    counts.censored = column("censored", counts.exits);
-    counts.entered = column("entered", counts.entries);
-  }
+CountColumn column_from(const py::object& values, const LeafCounts::Times& times) {
+  const auto read = [&](auto column) {
+    require_sound(column.size() == times.time.size(), "the tree",
+                  "its counts do not fit their times");
+    return column.data();
+  };
+  if (py::isinstance<py::array_t<std::uint8_t>>(values))
+    return {read(held_view<std::uint8_t>(values)), nullptr};
+  return {nullptr, read(held_view<double>(values))};
+}
 
-  Lineage<Viewed> lineage(const py::tuple& parts) {
-    return {hold<double>(parts[0]),       hold<double>(parts[1]),       hold<double>(parts[2]),
-            hold<std::int64_t>(parts[3]), hold<std::int64_t>(parts[4]), hold<double>(parts[5])};
-  }
+// A survtree.curves.nodes.NodeCurves. It is checked once, when its lineage is traced.
+LeafCounts counts_from(const py::handle& nodes) {
+  const auto indices = [&](const char* name) { return held_view<std::int64_t>(nodes.attr(name)); };
+  const LeafCounts::Times exits{indices("offsets"), held_view<double>(nodes.attr("time"))};
+  const LeafCounts::Times entries{indices("entry_offsets"),
+                                  held_view<double>(nodes.attr("entry_time"))};
+  return {indices("parent"),
+          indices("subtree_end"),
+          exits,
+          entries,
+          column_from(nodes.attr("event_counts"), exits),
+          column_from(nodes.attr("censored"), exits),
+          column_from(nodes.attr("entered"), entries)};
+}
 
-  std::size_t checked(std::int64_t node) const {
-    require(static_cast<std::size_t>(node) < counts.size(), "no such node");
-    return static_cast<std::size_t>(node);
-  }
-
-  LeafCounts counts;
-
- private:
-  template <class T>
-  Span<const T> hold(const py::object& values) {
-    const auto array = values.cast<Array<T>>();
-    held_.push_back(array);
-    return view(array);
-  }
-  LeafCounts::Times times(const char* offsets, const char* time) {
-    const LeafCounts::Times result{hold<std::int64_t>(nodes_.attr(offsets)),
-                                   hold<double>(nodes_.attr(time))};
-    require(result.offsets.size() == counts.size() + 1 &&
-                result.begin(counts.size()) == result.time.size(),
-            "the offsets do not fit the counts");
-    return result;
-  }
-  CountColumn column(const char* name, const LeafCounts::Times& times) {
-    const py::object values = nodes_.attr(name);
-    require(py::len(values) == times.time.size(), "the counts do not fit their times");
-    if (py::isinstance<py::array_t<std::uint8_t>>(values)) {
-      return {hold<std::uint8_t>(values).data(), nullptr};
-    }
-    return {nullptr, hold<double>(values).data()};
-  }
-
-  py::handle nodes_;
-  std::vector<py::object> held_;
-};
+// What `lineage` returned.
+Lineage<Viewed> lineage_from(const py::tuple& parts) {
+  return {held_view<double>(parts[0]),       held_view<double>(parts[1]),
+          held_view<double>(parts[2]),       held_view<std::int64_t>(parts[3]),
+          held_view<std::int64_t>(parts[4]), held_view<double>(parts[5])};
+}
 
 py::tuple lineage(const py::object& nodes, double min_at_risk, const py::object& job) {
-  const Tree tree(nodes);
+  const LeafCounts counts = counts_from(nodes);
   Lineage<Owned> result = run(job, [&](const Execution& execution) {
-    return trace_lineage(tree.counts, min_at_risk, execution);
+    return trace_lineage(counts, min_at_risk, execution);
   });
   return move_to_tuple(result.ratio, result.first, result.last, result.own_begin, result.own_end,
                        result.own_edges);
@@ -92,11 +72,12 @@ py::tuple lineage(const py::object& nodes, double min_at_risk, const py::object&
 
 py::tuple hazard_steps(const py::object& nodes, const py::tuple& parts, std::int64_t node,
                        double from, double to) {
-  Tree tree(nodes);
-  const Lineage<Viewed> lineage = tree.lineage(parts);
-  NodeHazard source(tree.counts, lineage);
+  const LeafCounts counts = counts_from(nodes);
+  const Lineage<Viewed> lineage = lineage_from(parts);
+  require(static_cast<std::size_t>(node) < counts.size(), "no such node");
+  NodeHazard source(counts, lineage);
   std::vector<double> time, hazard, variance;
-  for (const HazardStep& step : source.steps(tree.checked(node), from, to)) {
+  for (const HazardStep& step : source.steps(node, from, to)) {
     time.push_back(step.time);
     hazard.push_back(step.hazard);
     variance.push_back(step.variance);
@@ -108,13 +89,13 @@ py::tuple hazard_steps(const py::object& nodes, const py::tuple& parts, std::int
 py::array read_curves(const py::object& nodes, const py::tuple& parts,
                       const Array<std::int64_t>& which, double from, const Array<double>& at,
                       bool want_hazard, const py::object& job) {
-  Tree tree(nodes);
-  const Lineage<Viewed> lineage = tree.lineage(parts);
+  const LeafCounts counts = counts_from(nodes);
+  const Lineage<Viewed> lineage = lineage_from(parts);
   const Span<const std::int64_t> wanted = view(which);
   const Span<const double> times = view(at);
-  require(all_below(wanted, tree.counts.size()), "no such node");
+  require(all_below(wanted, counts.size()), "no such node");
   return to_array(run(job, [&](const Execution& execution) {
-    return read_node_curves(tree.counts, lineage, wanted, from, times, want_hazard, execution);
+    return read_node_curves(counts, lineage, wanted, from, times, want_hazard, execution);
   }));
 }
 

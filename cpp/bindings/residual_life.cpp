@@ -8,28 +8,17 @@
 namespace survtree::bindings {
 namespace {
 
-// Views of a survtree.curves.sample.CurveSample.
-class Sample {
- public:
-  explicit Sample(const py::handle& sample)
-      : time_(sample.attr("time")),
-        at_risk_(sample.attr("at_risk")),
-        events_(sample.attr("events")),
-        hazard_(sample.attr("hazard")),
-        support_(sample.attr("support")),
-        start_(attribute<double>(sample, "start")) {
-    for (const Array<double>* column : {&at_risk_, &events_, &hazard_, &support_}) {
-      require(column->size() == time_.size() && time_.size() > 0,
-              "the sample is empty or its arrays differ in length");
-    }
-  }
-  FollowUp follow_up() const { return {start_, view(time_), view(at_risk_), view(events_)}; }
-  CurveSample curve() const { return {follow_up(), view(hazard_), view(support_)}; }
-
- private:
-  Array<double> time_, at_risk_, events_, hazard_, support_;
-  double start_;
-};
+// A survtree.curves.sample.CurveSample.
+CurveSample sample_from(const py::handle& source) {
+  const auto column = [&](const char* name) { return held_view<double>(source.attr(name)); };
+  const FollowUp follow_up{attribute<double>(source, "start"), column("time"), column("at_risk"),
+                           column("events")};
+  const CurveSample sample{follow_up, column("hazard"), column("support")};
+  require(follow_up.size() > 0, "the sample is empty");
+  require_length(follow_up.size(), follow_up.at_risk, follow_up.events, sample.hazard,
+                 sample.support);
+  return sample;
+}
 
 TailSettings settings_from(const py::handle& estimator) {
   static const std::map<std::string, TailMethod> methods{
@@ -45,8 +34,8 @@ TailSettings settings_from(const py::handle& estimator) {
 
 py::tuple estimate(const py::object& source, const py::object& estimator,
                    const Array<double>& times) {
-  const Sample sample(source);
-  const ResidualLife life(sample.follow_up(), sample.curve().hazard, settings_from(estimator));
+  const CurveSample sample = sample_from(source);
+  const ResidualLife life(sample.follow_up, sample.hazard, settings_from(estimator));
   std::vector<double> total, beyond;
   for (const double time : view(times)) {
     const Remaining remaining = life.at(time);
@@ -59,8 +48,7 @@ py::tuple estimate(const py::object& source, const py::object& estimator,
 py::array bootstrap(const py::object& source, const py::object& estimator,
                     const Array<double>& times, std::size_t n_replicates, std::uint64_t key,
                     const py::object& job) {
-  const Sample sample(source);
-  const CurveSample curve = sample.curve();
+  const CurveSample curve = sample_from(source);
   const TailSettings settings = settings_from(estimator);
   const Span<const double> at = view(times);
   return to_array(run(job, [&](const Execution& execution) {
@@ -71,24 +59,24 @@ py::array bootstrap(const py::object& source, const py::object& estimator,
 py::tuple draw_replicate(const py::object& source, std::uint64_t key, std::size_t index) {
   RandomStream random(derive_key(key, index));
   Replicate replicate;
-  replicate.draw(Sample(source).curve(), random);
+  replicate.draw(sample_from(source), random);
   return move_to_tuple(replicate.hazard, replicate.events);
 }
 
 py::object pareto_tail(const py::object& source, const py::object& estimator) {
-  const Sample sample(source);
+  const CurveSample sample = sample_from(source);
   const TailSettings settings = settings_from(estimator);
-  const double threshold = settings.threshold_for(sample.follow_up()).value();
-  const auto fit = fit_pareto(sample.follow_up(), threshold, settings.max_shape);
+  const double threshold = settings.threshold_for(sample.follow_up).value();
+  const auto fit = fit_pareto(sample.follow_up, threshold, settings.max_shape);
   if (!fit) return py::none();
   return py::make_tuple(threshold, fit->law.scale, fit->law.shape, fit->events,
                         fit->log_likelihood);
 }
 
 AdaptiveTail fit_adaptive(const py::object& source, const py::object& estimator) {
-  const Sample sample(source);
+  const CurveSample sample = sample_from(source);
   const TailSettings settings = settings_from(estimator);
-  return {sample.follow_up(), settings.threshold_for(sample.follow_up()), settings.max_shape};
+  return {sample.follow_up, settings.threshold_for(sample.follow_up), settings.max_shape};
 }
 
 py::object adaptive_tail(const py::object& source, const py::object& estimator) {

@@ -12,13 +12,14 @@
 
 namespace survtree::bindings {
 
-// Views a float64 matrix in any memory order. It is never copied, so the caller keeps it alive.
+// Views a float64 matrix in any memory order. It is never copied.
 inline Predictors predictors_from(const py::handle& source) {
   require(py::isinstance<py::array_t<double>>(source), "the predictors must be a float64 array");
   const auto matrix = source.cast<py::array_t<double>>();
   constexpr auto kItem = static_cast<py::ssize_t>(sizeof(double));
   require(matrix.ndim() == 2, "the predictors must be a matrix");
   require(matrix.attr("flags").attr("aligned").cast<bool>(), "the predictors must be aligned");
+  hold(matrix);
   return {matrix.data(),
           static_cast<std::size_t>(matrix.shape(0)),
           static_cast<std::size_t>(matrix.shape(1)),
