@@ -98,7 +98,8 @@ struct Curves {
               timeline_from(source.attr("timeline")), attribute<bool>(source, "pools"),
               attribute<double>(source, "min_at_risk")},
         rows(rows) {
-    require(panel.timeline.size() == forest.n_slots(), "the leaves are not on this timeline");
+    require(forest.n_slots() > 0 && panel.timeline.size() == forest.n_slots(),
+            "the leaves are not on this timeline");
     require(all_below(rows, x.n_rows), "no such row");
   }
 };

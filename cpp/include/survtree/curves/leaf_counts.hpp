@@ -1,10 +1,13 @@
 // Counts of events, censorings and entries at each leaf's own times.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
+#include "survtree/core/checks.hpp"
 #include "survtree/core/span.hpp"
 
 namespace survtree {
@@ -48,9 +51,19 @@ struct LeafCounts {
     Span<const double> time;
 
     std::size_t begin(std::size_t node) const { return static_cast<std::size_t>(offsets[node]); }
+    Span<const double> of(std::size_t node) const {
+      return time.slice(begin(node), begin(node + 1) - begin(node));
+    }
     std::size_t after(std::size_t node, double moment) const {
-      const std::size_t first = begin(node);
-      return first + count_at_most(time.slice(first, begin(node + 1) - first), moment);
+      return begin(node) + count_at_most(of(node), moment);
+    }
+    bool are_sound(std::size_t n_nodes) const {
+      bool sound = are_offsets(offsets, n_nodes, time.size()) &&
+                   std::all_of(time.begin(), time.end(), [](double t) { return std::isfinite(t); });
+      for (std::size_t node = 0; sound && node < n_nodes; ++node) {
+        sound = std::is_sorted(of(node).begin(), of(node).end());
+      }
+      return sound;
     }
   };
   Span<const std::int64_t> parent, end;
@@ -74,6 +87,18 @@ struct LeafCounts {
                        exits_end - exits.begin(leaf) < exits.begin(leaf + 1) - exits_end;
     if (early) return -net_exits(exits.begin(leaf), exits_end, entries.begin(leaf), entries_end);
     return net_exits(exits_end, exits.begin(leaf + 1), entries_end, entries.begin(leaf + 1));
+  }
+
+  // Arrays from outside, such as a file, must pass this before anything follows their indices.
+  void check() const {
+    bool nested = size() > 0 && end.size() == size() && end_of(0) == size();
+    for (std::size_t node = 1; nested && node < size(); ++node) {
+      const auto above = static_cast<std::size_t>(parent[node]);
+      nested = above < node && node < end_of(node) && end_of(node) <= end_of(above);
+    }
+    require_sound(nested, "the tree", "a node's counts have no parent");
+    require_sound(exits.are_sound(size()) && entries.are_sound(size()), "the tree",
+                  "the times of its counts are out of order");
   }
 
  private:

@@ -142,6 +142,7 @@ class LineageBuilder {
 
 inline Lineage<Owned> trace_lineage(const LeafCounts& counts, double min_at_risk,
                                     const Execution& execution = {}) {
+  counts.check();
   return detail::LineageBuilder(counts, min_at_risk).build(execution);
 }
 

@@ -1,4 +1,5 @@
 // Draws from continuous distributions. The standard library's differ between implementations.
+// Rejection loops accept NaN, which they would otherwise reject for ever.
 #pragma once
 
 #include <cmath>
@@ -20,7 +21,7 @@ inline double draw_normal_above(double bound, RandomStream& random) {
   const double rate = (bound + std::sqrt(bound * bound + 4)) / 2;
   while (true) {
     const double value = bound + draw_exponential(random) / rate;
-    if (random.uniform() < std::exp(-(value - rate) * (value - rate) / 2)) return value;
+    if (!(random.uniform() >= std::exp(-(value - rate) * (value - rate) / 2))) return value;
   }
 }
 
@@ -32,7 +33,7 @@ inline double draw_log_gamma(RandomStream& random, double shape) {
     const double normal = draw_normal(random), root = 1 + spread * normal;
     if (root <= 0) continue;
     const double cube = root * root * root, log_cube = std::log(cube);
-    if (-draw_exponential(random) < normal * normal / 2 + base * (1 - cube + log_cube)) {
+    if (!(-draw_exponential(random) >= normal * normal / 2 + base * (1 - cube + log_cube))) {
       return std::log(base) + log_cube + boost;
     }
   }
