@@ -114,16 +114,16 @@ py::dict move_to_dict(Tree& tree) {
   return arrays;
 }
 
-// Returns kernel(execution), run without the GIL. `job` is a survtree._job.Job: it gives the
-// thread count and hears of progress. Ctrl-C is noticed wherever the kernel polls.
+// Returns kernel(execution), run without the GIL. Ctrl-C is noticed wherever the kernel polls.
+// `job` is a survtree._job.Job, which gives the thread count and hears of progress, or None.
 template <class Kernel>
 auto run(const py::object& job, Kernel&& kernel) {
-  const auto threads = job.attr("threads").cast<std::size_t>();
+  const std::size_t threads = job.is_none() ? 1 : attribute<std::size_t>(job, "threads");
   const WithoutGil no_gil;
   Monitor monitor([&](double done) {
     no_gil.with_gil([&] {
       if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-      job.attr("report")(done);
+      if (!job.is_none()) job.attr("report")(done);
     });
   });
   const Execution execution{threads, &monitor};

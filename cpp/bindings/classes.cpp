@@ -13,7 +13,7 @@ py::tuple grow_tree(const py::object& planned, const Array<std::uint32_t>& codes
   const ClassImpurity classes(view(codes), count_classes(view(codes)), view(weights),
                               entropy ? ImpurityKind::kEntropy : ImpurityKind::kGini);
   return grow_best(plan, search_from(search), job,
-                   [&](const Execution&) { return Impurity(classes); });
+                   [&](const Execution& execution) { return Impurity(classes, execution); });
 }
 
 const Submodule submodule("classes", [](py::module_& module) {

@@ -74,9 +74,9 @@ py::tuple grow_classes(const py::object& planned, const Array<std::uint32_t>& co
   const std::size_t n_classes = count_classes(classes);
   const ClassImpurity pearson(classes, n_classes, plan.weights, ImpurityKind::kPearson);
   const conditional::Settings settings = settings_from(inference, plan, {});
-  return grow_tree(plan, job, [&](const Execution&) {
-    return conditional::Selector(Impurity(pearson), {{}, classes, n_classes, plan.weights},
-                                 settings);
+  return grow_tree(plan, job, [&](const Execution& execution) {
+    return conditional::Selector(Impurity(pearson, execution),
+                                 {{}, classes, n_classes, plan.weights}, settings);
   });
 }
 

@@ -7,7 +7,8 @@
 namespace survtree::bindings {
 namespace {
 
-// `batch` is a survtree.forest.growth.Batch. criterion_for(weights) makes a tree's criterion.
+// `batch` is a survtree.forest.growth.Batch. criterion_for(weights, execution) makes a tree's
+// criterion.
 template <class CriterionFor, class Leaf>
 py::list grow_batch(const py::handle& batch, std::size_t n_rows, CriterionFor&& criterion_for,
                     const Leaf& leaf, const py::object& job, Span<const std::uint8_t> event = {}) {
@@ -24,8 +25,9 @@ py::list grow_batch(const py::handle& batch, std::size_t n_rows, CriterionFor&& 
   require(n_rows == plan.x.n_rows && n_rows == forest.bags.n_rows,
           "the predictors, the response and the bags differ in length");
   require_length_or_empty(n_rows, forest.weights);
-  const auto selector_for = [&](Span<const double> weights) {
-    return PresentSplit(BestSplit(criterion_for(weights), options), plan.skips_missing());
+  const auto selector_for = [&](Span<const double> weights, const Execution& execution) {
+    return PresentSplit(BestSplit(criterion_for(weights, execution), options),
+                        plan.skips_missing());
   };
   std::vector<OwnedTree> trees = run(job, [&](const Execution& execution) {
     return grow_forest(forest, selector_for, leaf, execution);
@@ -38,7 +40,9 @@ py::list grow_batch(const py::handle& batch, std::size_t n_rows, CriterionFor&& 
 py::list grow_numeric(const py::object& batch, const Array<double>& response,
                       const py::object& job) {
   const Span<const double> y = view(response);
-  const auto criterion_for = [&](Span<const double> weights) { return SumOfSquares({y, weights}); };
+  const auto criterion_for = [&](Span<const double> weights, const Execution&) {
+    return SumOfSquares({y, weights});
+  };
   return grow_batch(batch, y.size(), criterion_for, MeanLeaf{y}, job);
 }
 
@@ -47,8 +51,8 @@ py::list grow_classes(const py::object& batch, const Array<std::uint32_t>& respo
   const Span<const std::uint32_t> codes = view(response);
   require(all_below(codes, n_classes), "no such class");
   const ImpurityKind kind = entropy ? ImpurityKind::kEntropy : ImpurityKind::kGini;
-  const auto criterion_for = [&](Span<const double> weights) {
-    return Impurity({codes, n_classes, weights, kind});
+  const auto criterion_for = [&](Span<const double> weights, const Execution& execution) {
+    return Impurity({codes, n_classes, weights, kind}, execution);
   };
   return grow_batch(batch, codes.size(), criterion_for, ClassLeaf{codes}, job);
 }
@@ -63,7 +67,7 @@ py::list grow_survival(const py::object& batch, const py::object& source,
                           attribute_view<std::uint32_t>(source, "entry_slot"), keeps_counts};
   require_length(outcome.time.size(), leaf.exit_slot);
   require_length_or_empty(outcome.time.size(), leaf.entry_slot);
-  const auto criterion_for = [&](Span<const double> weights) {
+  const auto criterion_for = [&](Span<const double> weights, const Execution&) {
     return Logrank({outcome, weights, tests});
   };
   return grow_batch(batch, outcome.time.size(), criterion_for, leaf, job, outcome.event);

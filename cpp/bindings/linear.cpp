@@ -35,7 +35,10 @@ py::array_t<double> sums(const Indices& first, const Indices& last, const Array<
 py::array weighted_gram(const Array<double>& x, const Array<double>& weights) {
   require(x.ndim() == 2 && x.shape(0) == weights.size(), "x does not fit the rows");
   const py::ssize_t width = x.shape(1);
-  return to_array(gram(x.data(), view(weights), width)).reshape({width, width});
+  const auto sum = [&](const Execution& execution) {
+    return gram(x.data(), view(weights), width, execution);
+  };
+  return to_array(run(py::none(), sum)).reshape({width, width});
 }
 
 const Submodule submodule("linear", [](py::module_& module) {

@@ -94,7 +94,10 @@ py::object adaptive_tail(const py::object& source, const py::object& estimator) 
 
 py::array adaptive_survival(const py::object& source, const py::object& estimator,
                             const Array<double>& times) {
-  return to_array(fit_adaptive(source, estimator).relative_survival(view(times)));
+  const AdaptiveTail tail = fit_adaptive(source, estimator);
+  return to_array(run(py::none(), [&](const Execution& execution) {
+    return tail.relative_survival(view(times), execution);
+  }));
 }
 
 const Submodule submodule("residual_life", [](py::module_& module) {

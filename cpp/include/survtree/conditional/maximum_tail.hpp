@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "survtree/conditional/association.hpp"
+#include "survtree/core/parallel.hpp"
 #include "survtree/core/random.hpp"
 #include "survtree/stats/chi_square.hpp"
 #include "survtree/stats/variates.hpp"
@@ -62,7 +63,8 @@ class Correlations {
 //
 // That chance is the sum of the elements' own, times the mean of 1 / (how many exceed) given that
 // one does. A fixed stream samples the mean, so the relative error stays small in any tail.
-inline double maximum_log_tail(double square, const Variable& a, const Variable& b) {
+inline double maximum_log_tail(double square, const Variable& a, const Variable& b,
+                               const Execution& execution) {
   const double log_single = chi_square_log_tail(square, 1), bound = std::sqrt(square);
   const detail::Correlations rows(a), columns(b);
   const std::size_t width = columns.size(), n_cells = rows.size() * width;
@@ -72,6 +74,7 @@ inline double maximum_log_tail(double square, const Variable& a, const Variable&
   std::vector<double> cells(n_cells);
   double sum = 0;
   for (std::size_t sample = 0; sample < n_samples; ++sample) {
+    execution.if_large(n_cells > 1000).poll();
     for (double& cell : cells) cell = draw_normal(random);
     for (std::size_t row = 0; row < rows.size(); ++row) columns.correlate(&cells[row * width], 1);
     for (std::size_t column = 0; column < width; ++column) rows.correlate(&cells[column], width);

@@ -57,7 +57,7 @@ class NodeTester {
       test.assign(node, feature, first.cases_,
                   node.column(feature).n_missing() >= options.min_missing);
       results.tests[feature] =
-          test.run(first.response_, options.statistic, !permutes, threads[t]->scratch_);
+          test.run(first.response_, options.statistic, !permutes, threads[t]->scratch_, execution);
     });
     rank(results);
     if (permutes) permute(node, options, threads, execution, results);
@@ -114,8 +114,8 @@ class NodeTester {
     const std::size_t n_tasks = (n + kPermutationsPerTask - 1) / kPermutationsPerTask;
     parallel_for(execution, n_tasks, [&](std::size_t task, std::size_t thread) {
       for (std::size_t i = task; i < n; i += n_tasks) {
-        smallest[i] =
-            threads[thread]->permute_once(*threads[0], derive_key(key, i), options, results);
+        smallest[i] = threads[thread]->permute_once(*threads[0], derive_key(key, i), options,
+                                                    results, execution);
       }
     });
     const auto log_share = [&](std::size_t count) { return std::log((count + 1.0) / (n + 1.0)); };
@@ -135,7 +135,7 @@ class NodeTester {
 
   // The smallest log p-value under one permutation of the response.
   double permute_once(const NodeTester& first, std::uint64_t key, const TestOptions& options,
-                      const NodeResults& results) {
+                      const NodeResults& results, const Execution& execution) {
     shuffled_ = first.response_;
     RandomStream random(key);
     shuffled_.is_number() ? random.shuffle(Span<double>(shuffled_.value))
@@ -144,7 +144,7 @@ class NodeTester {
     for (std::size_t i = 0; i < results.ranking.size(); ++i) {
       const std::uint32_t feature = results.ranking[i];
       const TestResult test =
-          first.kept_[feature].run(shuffled_, options.statistic, false, scratch_);
+          first.kept_[feature].run(shuffled_, options.statistic, false, scratch_, execution);
       const double log_p = test.exists() ? test.log_p : 0;
       n_reached_[i] += reaches(log_p, results.tests[feature].log_p);
       smallest = std::min(smallest, log_p);

@@ -70,8 +70,10 @@ class PredictorTest {
   }
 
   // `response` is on all the node's cases. Unless `exact`, a maximum's p-value is only a bound.
-  TestResult run(const Variable& response, Statistic kind, bool exact, TestScratch& scratch) const {
+  TestResult run(const Variable& response, Statistic kind, bool exact, TestScratch& scratch,
+                 const Execution& execution) const {
     const Cases& own = cases();
+    execution.if_large(own.size() > 10000).poll();
     if (is_partial_) {
       scratch.response.assign_from(response, own.weight, own.total,
                                    [&](std::size_t i) { return kept_[i]; });
@@ -90,7 +92,7 @@ class PredictorTest {
     if (kind == Statistic::kQuadratic) return {quadratic, df, chi_square_log_tail(quadratic, df)};
     // Two terms are uncorrelated and have the same distribution.
     const Variable& term = terms_[terms_[0].df == 0];
-    const double log_p = exact ? maximum_log_tail(largest, term, other)
+    const double log_p = exact ? maximum_log_tail(largest, term, other, execution)
                                : log_any_of(chi_square_log_tail(largest, 1),
                                             double(n_elements(term) * n_elements(other)));
     return {std::sqrt(largest), df, log_any_of(log_p, n_terms)};

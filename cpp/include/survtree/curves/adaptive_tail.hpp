@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "survtree/core/parallel.hpp"
 #include "survtree/core/random.hpp"
 #include "survtree/curves/follow_up.hpp"
 #include "survtree/curves/hazard_trend.hpp"
@@ -85,11 +86,13 @@ class AdaptiveTail {
   }
 
   // Survival relative to that at the last follow-up: above 1 for earlier times.
-  std::vector<double> relative_survival(Span<const double> times) const {
+  std::vector<double> relative_survival(Span<const double> times,
+                                        const Execution& execution) const {
     std::vector<double> result(times.size());
     for (const Candidate& candidate : candidates_) {
       const Continuation beyond(candidate.hazard, max_shape_);
       for (std::size_t i = 0; i < times.size(); ++i) {
+        execution.if_large(i % 4096 == 4095).poll();
         const double x = times[i] / unit_;
         const double gain = x < 1 ? hazard_until_end(candidate.hazard, x) : 0;
         const double loss = x < 1 ? 0 : beyond.cumulative_hazard(x);

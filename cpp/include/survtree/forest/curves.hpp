@@ -128,6 +128,7 @@ void for_each_ensemble(const CurvePanel& panel, const Predictors& x, Span<const 
     Router router;
     std::vector<std::int32_t> nodes(n_trees * n);
     for (std::size_t number = 0; number < n_trees; ++number) {
+      execution.if_large(number % 64 == 63).poll();
       const auto goes_left = AsGiven{x}(panel.trees[number], number);
       router.route(
           panel.trees[number], {&nodes[number * n], n},

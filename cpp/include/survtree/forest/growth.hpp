@@ -31,7 +31,8 @@ inline std::vector<double> bag_weights(const ForestPlan& plan, std::size_t tree)
 
 }  // namespace detail
 
-// selector_for(weights by row) makes a tree's selector. `leaf` is one of those in leaves.hpp.
+// selector_for(weights by row, execution) makes a tree's selector. `leaf` is one of those in
+// leaves.hpp.
 template <class SelectorFor, class Leaf>
 std::vector<OwnedTree> grow_forest(const ForestPlan& plan, SelectorFor&& selector_for,
                                    const Leaf& leaf, const Execution& execution = {}) {
@@ -47,9 +48,9 @@ std::vector<OwnedTree> grow_forest(const ForestPlan& plan, SelectorFor&& selecto
     Growth growth = plan.growth;
     growth.key = plan.bags.key_of(tree, TreeStream::kGrowth);
     growth.surrogates.weights = weights;
-    const auto grown =
-        grow(plan.x, sorted.subset([&](std::uint32_t row) { return weights[row] > 0; }),
-             selector_for(Span<const double>(weights)), growth, inner, 1.0 / double(trees.size()));
+    const auto in_bag = [&](std::uint32_t row) { return weights[row] > 0; };
+    const auto grown = grow(plan.x, sorted.subset(in_bag, inner), selector_for(weights, inner),
+                            growth, inner, 1.0 / double(trees.size()));
     trees[task] = pack_tree(grown.tree, grown.units, weights, leaf);
   });
   return trees;

@@ -119,6 +119,7 @@ void route_rows(const Panel& panel, std::size_t n_rows, const Way& way, const Ex
     Router router;
     std::vector<std::int32_t> leaves(end - begin);
     for (std::size_t number = panel.first; number < panel.end; ++number) {
+      execution.if_large(number % 64 == 63).poll();
       const auto goes_left = way(panel.trees[number], number);
       router.route(
           panel.trees[number], leaves,

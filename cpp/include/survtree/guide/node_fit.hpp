@@ -112,7 +112,8 @@ class NodeFit {
     for (std::size_t k = 0; k < n; ++k) {
       work.factored[k] = part[gram * n + k] + (D::kIsCurve ? design.data.penalty[k] : 0);
     }
-    design.banded().factor(work.factored.data(), &floors_[gram * design.size()]);
+    design.banded().factor(work.factored.data(), &floors_[gram * design.size()],
+                           design.data.execution);
   }
 
   // Whether anything but rounding is left of the response.

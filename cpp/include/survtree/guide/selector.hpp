@@ -53,6 +53,7 @@ class Selector {
     node.list_varying(first.untried);
     // The leaf minimum may leave the most significant predictor without a cut.
     while (!first.untried.empty()) {
+      execution.if_large(first.untried.size() > 1000).poll();
       const std::uint32_t feature = take_strongest(first);
       std::optional<Split> split =
           leaves_out(node.column(feature))

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "survtree/core/parallel.hpp"
 #include "survtree/split/additive.hpp"
 #include "survtree/stats/log_terms.hpp"
 
@@ -138,7 +139,19 @@ class Impurity : public Additive<ClassImpurity> {
     std::vector<double> axis;
   };
 
-  using Additive::Additive;
+  // A gain takes a step for each class, so a scan with many classes polls `execution`.
+  Impurity(ClassImpurity response, const Execution& execution)
+      : Additive(std::move(response)), execution_(execution) {}
+
+  template <class Visit>
+  void scan(Span<const Entry> entries, Window window, Scratch& scratch, Visit&& visit) const {
+    if (response().n_classes() < 64) return Additive::scan(entries, window, scratch, visit);
+    std::size_t n_cuts = 0;
+    Additive::scan(entries, window, scratch, [&](std::size_t n_left, double statistic) {
+      if (++n_cuts % 1024 == 0) execution_.poll();
+      visit(n_left, statistic);
+    });
+  }
 
   void compare_levels(const Levels& levels, Scratch& scratch) const {
     constexpr int kPowerSteps = 30;
@@ -150,6 +163,7 @@ class Impurity : public Additive<ClassImpurity> {
     std::vector<double> next(n_classes);
     for (std::size_t k = 0; k < n_classes; ++k) next[k] = std::sqrt(k + 1.0);  // No symmetry.
     for (int step = 0; step < kPowerSteps; ++step) {
+      execution_.if_large(levels.size() * n_classes > 10000).poll();
       double largest = 0;
       for (const double each : next) largest = std::max(largest, std::abs(each));
       if (largest == 0) return;
@@ -176,6 +190,8 @@ class Impurity : public Additive<ClassImpurity> {
     for (std::size_t k = 0; k < axis.size(); ++k) score += axis[k] * response().coordinate(sums, k);
     return score;
   }
+
+  Execution execution_;
 };
 
 }  // namespace survtree

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "survtree/core/parallel.hpp"
+
 namespace survtree {
 
 struct Banded {
@@ -14,8 +16,9 @@ struct Banded {
 
   // Gaussian elimination in place, which leaves the pivots' inverses on the diagonal. A term whose
   // pivot is not above its floor depends on the earlier ones, and is left out: it solves to zero.
-  void factor(double* matrix, const double* floors) const {
+  void factor(double* matrix, const double* floors, const Execution& execution) const {
     for (std::size_t i = 0; i < size; ++i) {
+      if (reach(i) >= 256) execution.poll();
       double* row = matrix + i * band;
       const double inverse = row[0] = row[0] > floors[i] ? 1 / row[0] : 0;
       for (std::size_t k = 1; k < reach(i); ++k) {

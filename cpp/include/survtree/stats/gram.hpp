@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "survtree/core/cpu.hpp"
+#include "survtree/core/parallel.hpp"
 #include "survtree/core/span.hpp"
 
 namespace survtree {
@@ -37,11 +38,13 @@ inline void add_tile(const double* left, const double* right, std::size_t n_rows
 }  // namespace detail
 
 // The sum over rows of weight * x x'. Both matrices are row-major, with `width` columns.
-inline std::vector<double> gram(const double* x, Span<const double> weight, std::size_t width) {
+inline std::vector<double> gram(const double* x, Span<const double> weight, std::size_t width,
+                                const Execution& execution) {
   const std::size_t stride = (width + 3) / 4 * 4, height = detail::kGramRows;
   std::vector<double> plain(height * stride), weighted(height * stride), upper(stride * stride);
   dispatch(chosen_simd(), [&](auto) {
     for (std::size_t top = 0; top < weight.size(); top += height) {
+      execution.if_large(width >= 64 || top % (256 * height) == 0).poll();
       const std::size_t n_rows = std::min(height, weight.size() - top);
       for (std::size_t r = 0; r < n_rows; ++r) {
         const double* row = x + (top + r) * width;

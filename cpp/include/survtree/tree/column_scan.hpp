@@ -27,9 +27,10 @@ Scan scan_first_column(const Predictors& x, Span<const std::uint32_t> order, Cri
   std::vector<double> by_place(node.size());
   if (node.counts[0].n_cuts > 0 && criterion.prepare(node.units)) {
     typename Criterion::Scratch scratch;
+    std::size_t n_visited = 0;
     criterion.scan(entries, {1, node.size() - 1}, scratch, [&](std::size_t n_left, double value) {
       by_place[n_left] = std::max(by_place[n_left], value);
-      execution.if_large(n_left % 4096 == 0).poll();
+      execution.if_large(++n_visited % 4096 == 0).poll();
     });
   }
   Scan scan;

@@ -44,9 +44,9 @@ struct SortedUnits {
     return {x, units, 0, key, counts.data(), entries.data(), size()};
   }
 
-  // The units for which keep(unit) holds, without sorting again: a fold or a bootstrap sample.
+  // The units for which keep(unit) holds, without sorting again.
   template <class Keep>
-  SortedUnits subset(Keep&& keep) const {
+  SortedUnits subset(Keep&& keep, const Execution& execution) const {
     SortedUnits kept;
     std::vector<std::uint32_t> moves(size(), kMovesRight);
     for (std::size_t i = 0; i < size(); ++i) {
@@ -59,6 +59,7 @@ struct SortedUnits {
     kept.counts.resize(counts.size());
     Buffer<Entry> dropped(size());
     for (std::size_t column = 0; column < counts.size(); ++column) {
+      execution.if_large(size() >= kLargeNode).poll();
       ColumnCounts dropped_counts;
       divide_column({counts[column], {column_data(column), size()}}, moves.data(),
                     kept.column_data(column), dropped.data(), kept.counts[column], dropped_counts);
