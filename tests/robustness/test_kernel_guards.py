@@ -1,0 +1,96 @@
+"""The kernels refuse damaged arrays, hold what they read, and hear Ctrl-C inside one long step."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import survtree as st
+from survtree._core import linear, residual_life
+from survtree.curves.nodes import NodeCurves
+from survtree.data.outcome import as_outcome
+from survtree.forest.timeline import Timeline
+from tests.robustness.cohort import EVENT, X, Y, allows_advice
+from tests.robustness.test_interruption import interrupted
+from tests.scripts import on_linux
+
+pytestmark = allows_advice
+
+
+def changed(values, index, value):
+    values = values.copy()
+    values[index] = value
+    return values
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("parent", lambda parent: changed(parent, 2, 2)),
+        ("parent", lambda parent: changed(parent, 1, -2)),
+        ("offsets", lambda offsets: changed(offsets, 2, 10**9)),
+        ("offsets", lambda offsets: changed(offsets, 1, -(10**9))),
+        ("entry_offsets", lambda offsets: changed(offsets, 2, 10**9)),
+        ("time", lambda time: time[::-1]),
+        ("time", lambda time: changed(time, 3, np.nan)),
+        ("entry_time", lambda time: np.full_like(time, -np.inf)),
+        ("censored", lambda counts: np.empty((len(counts), 0))),
+    ],
+)
+def test_damaged_counts_are_refused(name, damage):
+    outcome = as_outcome(st.surv(time=Y, event=EVENT, entry=Y / 2))
+    counts = NodeCurves.from_rows(np.array([-1, 0, 0]), 1 + (X[:, 0] > 0), outcome)
+    with pytest.raises(ValueError, match="damaged"):
+        replace(counts, **{name: damage(getattr(counts, name))}).curves(np.array([1, 2]))([9.0])
+
+
+def test_a_kernel_holds_an_array_that_its_owner_drops(monkeypatch):
+    """As when a second thread stores its own value of a cached property."""
+    forest = st.RandomSurvivalForest(n_estimators=3, random_state=0)
+    forest.fit(X, st.surv(time=Y, event=EVENT, entry=Y * 0.8))
+    times = np.linspace(6, 10, 9)
+    expected = forest.predict_survival_function(X)(times)
+    for name in ("at_risk", "hazard_before", "events_before"):
+        monkeypatch.setattr(Timeline, name, property(getattr(Timeline, name).func))
+    np.testing.assert_array_equal(forest.predict_survival_function(X)(times), expected)
+
+
+def test_a_replicate_of_counts_that_are_no_numbers_ends():
+    ones = np.ones(1)
+    sample = SimpleNamespace(
+        start=0.0, time=ones, at_risk=ones, events=ones, hazard=ones / 2, support=ones * np.nan
+    )
+    assert np.isnan(residual_life.draw_replicate(sample, 0, 0)[0]).all()
+
+
+@on_linux
+def test_ctrl_c_stops_a_scan_of_many_classes():
+    rows = np.arange(200_000)
+    model = st.ClassificationTree(criterion="entropy", pruning=None, n_jobs=1)
+    with interrupted():
+        model.fit(rows[:, None], rows % 10_000)
+
+
+@on_linux
+def test_ctrl_c_stops_the_maximum_test_of_a_large_table():
+    rows = np.arange(20_000)
+    table = pd.DataFrame({"site": pd.Categorical(rows % 2_999)})
+    with interrupted():
+        st.ConditionalClassifier(statistic="maximum", n_jobs=1).fit(table, rows % 100)
+
+
+@on_linux
+def test_ctrl_c_stops_the_solving_of_a_wide_linear_leaf():
+    table = np.random.default_rng(0).random((10, 3_000))
+    model = st.GuideRegressor(leaf_model="linear", pruning=None, min_samples_leaf=2, n_jobs=1)
+    with interrupted():
+        model.fit(table, table[:, 0])
+
+
+@on_linux
+def test_ctrl_c_stops_a_wide_gram_matrix():
+    table = np.zeros((10_000, 2_000))
+    with interrupted():
+        linear.gram(table, np.ones(len(table)))
