@@ -14,9 +14,10 @@ py::array_t<std::int32_t> route(const py::object& source, const Array<bool>& pru
   }
   return to_array(run(job, [&](const Execution& execution) {
     std::vector<std::int32_t> leaves(x.n_rows);
-    parallel_blocks(execution, x.n_rows, 8192, [&](std::size_t begin, std::size_t end) {
+    // A large tree may be a chain, and Ctrl-C waits for a block.
+    const std::size_t block = tree.size() > 10000 ? 1024 : 8192;
+    parallel_blocks(execution, x.n_rows, block, [&](std::size_t begin, std::size_t end) {
       for (std::size_t row = begin; row < end; ++row) {
-        execution.if_large(row % 256 == 255 && tree.size() > 10000).poll();  // It may be a chain.
         leaves[row] = static_cast<std::int32_t>(tree.leaf_of(x, row));
       }
     });

@@ -1,5 +1,6 @@
 """The kernels refuse damaged arrays, hold what they read, and hear Ctrl-C inside one long step."""
 
+import signal
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -8,10 +9,12 @@ import pandas as pd
 import pytest
 
 import survtree as st
-from survtree._core import linear, residual_life
+from survtree._core import guide, linear, residual_life
+from survtree._job import Job
 from survtree.curves.nodes import NodeCurves
 from survtree.data.outcome import as_outcome
 from survtree.forest.timeline import Timeline
+from survtree.tree.guide.observations import Observations
 from tests.robustness.cohort import EVENT, X, Y, allows_advice
 from tests.robustness.test_interruption import interrupted
 from tests.scripts import on_linux
@@ -83,10 +86,11 @@ def test_ctrl_c_stops_the_maximum_test_of_a_large_table():
 
 @on_linux
 def test_ctrl_c_stops_the_solving_of_a_wide_linear_leaf():
-    table = np.random.default_rng(0).random((10, 3_000))
-    model = st.GuideRegressor(leaf_model="linear", pruning=None, min_samples_leaf=2, n_jobs=1)
+    root = st.RegressionTree(max_depth=0, pruning=None).fit(X, Y).tree_
+    data = Observations(np.ones((1, 1)), n_terms=3_000, terms=np.ones((1, 3_000)))
     with interrupted():
-        model.fit(table, table[:, 0])
+        signal.setitimer(signal.ITIMER_PROF, 0.7)  # Once the sums have been made.
+        guide.fit_nodes(root, np.zeros(1, int), data, False, Job())
 
 
 @on_linux

@@ -119,7 +119,7 @@ inline std::vector<double> read_node_curves(const LeafCounts& counts,
   parallel_blocks(execution, nodes.size(), 64, [&](std::size_t begin, std::size_t end) {
     NodeHazard source(counts, lineage);
     for (std::size_t i = begin; i < end; ++i) {
-      execution.if_large(counts.exits.time.size() > 10000).poll();
+      execution.if_large(counts.exits.time.size() > 100000).poll();
       const auto node = static_cast<std::size_t>(nodes[i]);
       // A curve that reaches 0 by itself is spared the borrowing.
       const double own_end = std::min(lineage.last[node], times.back());

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "survtree/core/cpu.hpp"
 #include "survtree/core/span.hpp"
 
 namespace survtree {
@@ -30,7 +31,7 @@ inline std::uint32_t position_ahead(Span<const Entry> entries, std::size_t i,
 
 // Calls visit(begin, end) for each run of equal values.
 template <class Visit>
-void for_each_run(Span<const Entry> entries, Visit&& visit) {
+SURVTREE_INLINE void for_each_run(Span<const Entry> entries, Visit&& visit) {
   for (std::size_t begin = 0, end = 1; begin < entries.size(); begin = end++) {
     while (end < entries.size() && !has_cut_before(entries[end])) ++end;
     visit(begin, end);
