@@ -2,6 +2,7 @@
 #include "search_binding.hpp"
 #include "survtree/forest/growth.hpp"
 #include "survtree/split/impurity.hpp"
+#include "survtree/split/logrank.hpp"
 #include "survtree/split/sum_of_squares.hpp"
 
 namespace survtree::bindings {

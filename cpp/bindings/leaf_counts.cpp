@@ -34,8 +34,9 @@ CountColumn column_from(const py::object& values, const LeafCounts::Times& times
                   "its counts do not fit their times");
     return column.data();
   };
-  if (py::isinstance<py::array_t<std::uint8_t>>(values))
+  if (py::isinstance<py::array_t<std::uint8_t>>(values)) {
     return {read(held_view<std::uint8_t>(values)), nullptr};
+  }
   return {nullptr, read(held_view<double>(values))};
 }
 

@@ -1,3 +1,4 @@
+#include "survtree/split/logrank.hpp"
 #include "search_binding.hpp"
 #include "survtree/tree/node_statistics.hpp"
 

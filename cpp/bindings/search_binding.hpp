@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "growth_binding.hpp"
-#include "survtree/split/logrank.hpp"
+#include "survtree/stats/logrank.hpp"
 #include "survtree/tree/column_scan.hpp"
 #include "survtree/tree/permutation_test.hpp"
 

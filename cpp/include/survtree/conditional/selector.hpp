@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "survtree/conditional/node_tests.hpp"
-#include "survtree/stats/logrank.hpp"
+#include "survtree/stats/risk_sets.hpp"
 #include "survtree/tree/present_split.hpp"
 
 namespace survtree::conditional {

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "survtree/core/parallel.hpp"
-#include "survtree/resampling/candidate.hpp"
 #include "survtree/resampling/scores.hpp"
+#include "survtree/split/sorted_column.hpp"
 
 namespace survtree::resampling {
 

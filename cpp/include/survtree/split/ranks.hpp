@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "survtree/split/sort.hpp"
-#include "survtree/stats/risk_sets.hpp"
 
 namespace survtree {
 

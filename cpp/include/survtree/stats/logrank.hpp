@@ -11,7 +11,6 @@
 #include <cstddef>
 #include <vector>
 
-#include "survtree/core/span.hpp"
 #include "survtree/stats/risk_sets.hpp"
 
 namespace survtree {

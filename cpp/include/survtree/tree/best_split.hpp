@@ -110,7 +110,7 @@ class BestSplit {
     if (best.statistic == 0) return std::nullopt;
     Workspace& first = workspaces[0];
     const ColumnCandidate& winner = first.candidates[best.place];
-    // Its order of the levels is still at hand if it had no rival.
+    // The order of a lone candidate's levels is still at hand.
     if (winner.order == ColumnOrder::kLevelsByScore && first.candidates.size() > 1) {
       first.column.arrange(node, *first.criterion, winner);
     }
