@@ -74,7 +74,7 @@ class ClassImpurity {
 
   double level_score(const Sums& sums) const { return sums.of_class[commonest_] / sums.weight; }
 
-  double gain(const Sums& left) const {
+  SURVTREE_INLINE double gain(const Sums& left) const {
     if (!(left.weight < whole_.weight)) return 0;
     return kind_ == ImpurityKind::kEntropy ? entropy_gain(left) : gini_gain(left);
   }
@@ -100,7 +100,7 @@ class ClassImpurity {
   }
 
   // Gini's index is the summed variance of the classes' indicators.
-  double gini_gain(const Sums& left) const {
+  SURVTREE_INLINE double gini_gain(const Sums& left) const {
     double squares = 0;
     for (std::size_t k = 0; k < n_classes_; ++k) {
       const double excess = left.of_class[k] - left.weight * shares_[k];
@@ -110,7 +110,7 @@ class ClassImpurity {
     return gain > 1e-20 * whole_.weight ? gain : 0;
   }
 
-  double entropy_gain(const Sums& left) const {
+  SURVTREE_INLINE double entropy_gain(const Sums& left) const {
     double rest = x_log_x_(left.weight) + x_log_x_(whole_.weight - left.weight);
     for (std::size_t k = 0; k < n_classes_; ++k) {
       rest -= x_log_x_(left.of_class[k]) + x_log_x_(whole_.of_class[k] - left.of_class[k]);

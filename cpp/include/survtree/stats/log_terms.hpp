@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "survtree/core/cpu.hpp"
+
 namespace survtree {
 
 inline double deviance_term(double observed, double expected) {
@@ -26,7 +28,7 @@ class XLogX {
     }
   }
 
-  double operator()(double x) const {
+  SURVTREE_INLINE double operator()(double x) const {
     return tabled_ ? table_[static_cast<std::int64_t>(x)] : x_log_x(x);
   }
 
