@@ -79,7 +79,7 @@ def test_a_thousand_fits_leak_nothing():
 
 
 def test_curves_that_borrow_are_not_all_kept(monkeypatch):
-    monkeypatch.setattr("survtree.curves.sequence._KEPT_STEPS", 50_000)
+    monkeypatch.setattr("survtree.curves.cache._KEPT_STEPS", 50_000)
     # Early leaves have no event, so their medians lie far out on their parents' hazard.
     row = np.arange(5000.0)
     y = st.surv(time=row + 1, event=row >= 200)

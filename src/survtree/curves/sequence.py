@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from survtree._settings import random_key
 from survtree._typing import Floats, Ints, Seed
 from survtree.curves.bands import Band
+from survtree.curves.cache import KeptCurves
 from survtree.curves.curve import SurvivalCurve
 from survtree.curves.residual import ResidualLife
 from survtree.curves.steps import Steps
@@ -18,7 +19,6 @@ from survtree.curves.times import as_shares, as_times, as_window
 
 # (keys, times) -> keys × times, both one-dimensional.
 FastPath = Callable[[Ints, Floats], Floats]
-_KEPT_STEPS = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class SurvivalCurves:
     def __init__(self, source: CurveSource, keys: Ints) -> None:
         self.source = source
         self.keys_of_rows = np.asarray(keys)
-        self._curve = _KeptCurves(source.curve)
+        self._curve = KeptCurves(source.curve)
 
     @classmethod
     def of(cls, curves: list[SurvivalCurve]) -> "SurvivalCurves":
@@ -208,35 +208,6 @@ class SurvivalCurves:
             return self.map(summary)
         keys, rows = self._distinct
         return fast(keys, times.ravel()).reshape(len(keys), *times.shape)[rows]
-
-
-class _KeptCurves:
-    """Makes curves, and keeps the first ones while there is room.
-
-    A curve can grow when it is read, so it is weighed when the next one is asked for.
-    """
-
-    def __init__(self, make: Callable[[int], SurvivalCurve]) -> None:
-        self._make = make
-        self._kept: dict[int, tuple[SurvivalCurve, int]] = {}
-        self._room = _KEPT_STEPS
-        self._latest: tuple[int, SurvivalCurve] | None = None
-
-    def __call__(self, key: int) -> SurvivalCurve:
-        if (latest := self._latest) is not None:
-            if latest[0] == key:
-                return latest[1]
-            self._weigh(*latest)
-        kept = self._kept.get(key)
-        curve = self._make(key) if kept is None else kept[0]
-        self._latest = key, curve
-        return curve
-
-    def _weigh(self, key: int, curve: SurvivalCurve) -> None:
-        self._room += self._kept.pop(key, (curve, 0))[1]
-        if self._room > 0:
-            self._kept[key] = curve, curve.size_in_steps
-            self._room -= curve.size_in_steps
 
 
 @dataclass(frozen=True)
