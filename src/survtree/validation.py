@@ -67,10 +67,13 @@ def validate(
     curves = curves_of(model, X)
     outcome, at = outcome_of_rows(y, len(curves)), as_times(times).ravel()
     counts = RiskTable.from_rows(outcome)
-    # The curves of one model share their start.
-    start = max(counts.first_time_with(), curves[0].start)
+    # With entry times, a stratum's curves or a kernel's can start later than the others.
+    starts = curves.start
+    start = max(counts.first_time_with(), float(starts.max()))
     _check_times(at, counts, start)
-    predicted = _predicted(curves, at, start)
+    predicted = _predicted(curves, at)
+    if (starts < start).any():
+        predicted = _given(predicted, np.where(starts < start, curves(start), 1.0))
 
     by_leaf = n_groups is None and isinstance(model, TreeModel)
     leaves = model.apply(X) if by_leaf else None
@@ -139,15 +142,15 @@ def _check_times(times: Floats, counts: RiskTable, start: float) -> None:
         )
 
 
-def _predicted(curves: SurvivalCurves, times: Floats, start: float) -> Floats:
+def _predicted(curves: SurvivalCurves, times: Floats) -> Floats:
     predicted = curves(times)
-    unknown = np.isnan(predicted).any(axis=0)
-    if unknown.any():
+    if np.isnan(predicted).any():
+        row, column = np.argwhere(np.isnan(predicted))[0]
         raise ValueError(
-            f"times has {times[unknown][0]:g}, but the model predicts only up to "
-            f"{curves.x[-1]:g}, the end of its training data: choose earlier times"
+            f"times has {times[column]:g}, but for row {row} the model predicts only up to "
+            f"{curves[row].end:g}, the end of its training data: choose earlier times"
         )
-    return predicted if start == curves[0].start else _given(predicted, curves(start))
+    return predicted
 
 
 def _given(survival: Floats, at_start: Floats) -> Floats:

@@ -139,3 +139,10 @@ def test_counts_above_a_byte():
     nodes = stump(parse("1 " * 300 + "2+"), [0] * 300 + [1])
     assert nodes.counts(1).events.tolist() == [300]
     assert nodes.curves(np.array([0]))(1) == pytest.approx(1 / 301)
+
+
+def test_the_hazard_stops_once_survival_has_reached_zero():
+    y = st.surv(time=[2, 6, 7], event=[1, 1, 1], entry=[1, 4, 4])
+    curves = st.SurvivalTree().fit(np.zeros((3, 1)), y).predict_survival_function([[0]])
+    assert_array_equal(curves.cumulative_hazard([3, 7]), [[1, 1]])
+    assert_array_equal(curves[0].cumulative_hazard([3, 7]), [1, 1])

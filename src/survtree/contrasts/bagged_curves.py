@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from survtree._arrays import rows_by_code
 from survtree._typing import Floats, Ints
 from survtree.curves import RiskTable, SurvivalCurve, SurvivalCurves
 from survtree.curves.sample import CurveSample
@@ -12,42 +13,60 @@ from survtree.regression.model_curves import BLOCK_CELLS, expected_sample
 
 
 class BaggedCurves:
-    """Curves are made for a block of rows at a time, and the last block is kept."""
+    """Curves are made for a block of rows at a time, and the last block is kept.
+
+    A row's curve begins at `start` or, if most members begin later for that row, when half have.
+    """
 
     def __init__(self, members: list[SurvivalCurves], counts: RiskTable, start: float) -> None:
-        self._members, self.counts, self._start = members, counts, start
+        self._members, self.counts = members, counts
+        self.starts = np.full(len(members[0]), start)
+        if counts.has_entry:
+            own = np.array([member.start for member in members])
+            self.starts = np.maximum(self.starts, np.quantile(own, 0.5, axis=0, method="lower"))
         self._time = counts.time[follows(counts.time, start)]
         self._height = max(1, BLOCK_CELLS * 4 // len(self._time))
         self._block: tuple[int, Floats] = (-1, np.empty(0))
 
     def survival(self, keys: Ints, times: Floats) -> Floats:
-        edges = np.append(self._start, self._time)
-        stepped = edges[np.maximum(np.searchsorted(edges, times, "right") - 1, 0)]
-        values = self._mean(keys, stepped)
-        known = (times >= self._start) & ((times <= edges[-1]) | (values == 0))
+        edges = np.append(-np.inf, self._time)
+        values = self._mean(keys, edges[np.searchsorted(self._time, times, "right")])
+        known = (times >= self.starts[keys, None]) & ((times <= edges[-1]) | (values == 0))
         return np.where(known, values, np.nan)
 
     def curve(self, key: int) -> SurvivalCurve:
         number, place = divmod(key, self._height)
         block = self._block
         if block[0] != number:
-            keys = np.arange(len(self._members[0]))[number * self._height :][: self._height]
+            keys = np.arange(len(self.starts))[number * self._height :][: self._height]
             block = self._block = number, self._mean(keys, self._time)
-        survival = block[1][place].copy()
+        start = float(self.starts[key])
+        kept = follows(self._time, start)
+        survival = block[1][place, kept]
         total = np.cumsum(hazard_of(survival))
-        steps = Steps(self._start, float(self._time[-1]), self._time, survival, total)
+        steps = Steps(start, float(self._time[-1]), self._time[kept], survival, total)
         return _BaggedCurve(steps, self.counts)
 
     def _mean(self, keys: Ints, times: Floats) -> Floats:
+        """Keys by times, and 1 before a curve's first step."""
+        values = np.ones((len(keys), len(times)))
+        for rows in rows_by_code(np.unique(self.starts[keys], return_inverse=True)[1]):
+            start = float(self.starts[keys[rows[0]]])
+            later = np.flatnonzero(follows(times, start))
+            values[np.ix_(rows, later)] = self._mean_from(start, keys[rows], times[later])
+        return values
+
+    def _mean_from(self, start: float, keys: Ints, times: Floats) -> Floats:
+        """It is 0 where no member has anybody left by the start."""
         total, count = np.zeros((len(keys), len(times))), np.zeros((len(keys), 1))
         for member in self._members:
-            values = _held_survival(member[keys], np.append(self._start, times))
-            alive = values[:, :1] if self._start else np.ones_like(count)
-            # A member may start too late, or have nobody left by the common start.
+            values = _held_survival(member[keys], np.append(start, times))
+            alive = values[:, :1] if start else np.where(np.isnan(values[:, :1]), np.nan, 1.0)
+            # A member may start too late, or have nobody left by the start.
             has_curve = alive > 0
             total += np.divide(values[:, 1:], alive, out=np.zeros_like(total), where=has_curve)
             count += has_curve
-        return np.divide(total, count, out=np.full_like(total, np.nan), where=count > 0)
+        return total / np.maximum(count, 1)
 
 
 class _BaggedCurve(SurvivalCurve):

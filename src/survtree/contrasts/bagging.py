@@ -91,7 +91,9 @@ class BaggedSurvivalModel(SurvivalMixin, Model):
         keys = np.column_stack([curves.keys_of_rows for curves in members])
         _, rows, place = np.unique(keys, axis=0, return_index=True, return_inverse=True)
         mean = BaggedCurves([curves[rows] for curves in members], self.counts_, self.start_)
-        source = CurveSource(mean.curve, self.counts_.time.copy, survival=mean.survival)
+        source = CurveSource(
+            mean.curve, self.counts_.time.copy, survival=mean.survival, start=mean.starts.take
+        )
         return SurvivalCurves(source, place.ravel())
 
     def __sklearn_tags__(self) -> Any:

@@ -1,6 +1,6 @@
 """The counts of a tree's leaves, and the curve of any of its nodes."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -100,17 +100,18 @@ class NodeCurves:
     def curve(self, node: int) -> SurvivalCurve:
         counts = self.counts(node)
         if node == 0:
-            return SurvivalCurve.from_counts(counts, self.start)
+            return SurvivalCurve(self._own_steps(counts), counts)
         last = float(np.max(counts.time, initial=self.start))
         gaps = self._gaps(node) if counts.has_entry else _NO_STRETCHES
         steps = partial(self._borrowing_steps, node, counts, gaps)
-        own = steps(last) if len(gaps) else Steps.from_counts(counts, self.start)
+        own = steps(last) if len(gaps) else self._own_steps(counts)
         extend = partial(steps, self._end) if last < self._end else None
         return SurvivalCurve(own, counts, borrowed=gaps, extend=extend)
 
     def curves(self, nodes: Ints) -> SurvivalCurves:
         survival, hazard = partial(self._read, False), partial(self._read, True)
-        return SurvivalCurves(CurveSource(self.curve, self._grid, survival, hazard), nodes)
+        source = CurveSource(self.curve, self._grid, survival, hazard, start=self.start)
+        return SurvivalCurves(source, nodes)
 
     def split_pvalue(self, left: int, right: int) -> float:
         """The logrank p-value of two nodes, with no allowance for how they were chosen."""
@@ -136,6 +137,14 @@ class NodeCurves:
         begin, end, edges = self._lineage[3:]
         gaps = np.maximum(np.append(self.start, edges[begin[node] : end[node] - 1]), self.start)
         return np.compress(gaps[1::2] > gaps[::2], gaps.reshape(-1, 2), axis=0)
+
+    def _own_steps(self, counts: RiskTable) -> Steps:
+        """As in the kernel, those who enter after a drop to 0 add no cumulative hazard."""
+        steps = Steps.from_counts(counts, self.start)
+        if steps.last_survival > 0 or not counts.has_entry:
+            return steps
+        total = steps.cumulative_hazard
+        return replace(steps, cumulative_hazard=np.minimum(total, total[steps.survival.argmin()]))
 
     def _borrowing_steps(self, node: int, counts: RiskTable, gaps: Floats, end: float) -> Steps:
         after = counted_after(self.start)

@@ -25,7 +25,8 @@ FastPath = Callable[[Ints, Floats], Floats]
 class CurveSource:
     """How a model makes its curves: `curve(key)`, where a key is a leaf or a row.
 
-    `grid()` gives the times of all steps. The fast paths spare making each curve.
+    `grid()` gives the times of all steps. The fast paths spare making each curve, and so does
+    `start`: one for all curves, or a function of keys.
     """
 
     curve: Callable[[int], SurvivalCurve]
@@ -34,6 +35,7 @@ class CurveSource:
     cumulative_hazard: FastPath | None = None
     restricted_mean: Callable[[Ints, Floats, float | None], Floats] | None = None
     quantile: FastPath | None = None
+    start: float | Callable[[Ints], Floats] | None = None
 
 
 class SurvivalCurves:
@@ -89,7 +91,10 @@ class SurvivalCurves:
 
     @property
     def start(self) -> Floats:
-        return self.map(lambda curve: curve.start)
+        start = self.source.start
+        if start is None:
+            return self.map(lambda curve: curve.start)
+        return start(self.keys_of_rows) if callable(start) else np.full(len(self), start)
 
     @property
     def last_follow_up(self) -> Floats:

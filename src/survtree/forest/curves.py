@@ -39,6 +39,7 @@ class ForestCurves:
             cumulative_hazard=partial(self._at_times, "hazard"),
             restricted_mean=self._restricted_mean,
             quantile=self._quantile,
+            start=self.timeline.start,
         )
         return SurvivalCurves(source, np.arange(len(self.matrix)))
 

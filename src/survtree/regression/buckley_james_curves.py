@@ -8,7 +8,7 @@ import numpy as np
 from survtree._typing import Floats, Ints
 from survtree.curves import CurveSource, RiskTable, SurvivalCurve, SurvivalCurves
 from survtree.curves.sample import CurveSample
-from survtree.curves.steps import Steps
+from survtree.curves.steps import FLAT, Steps
 from survtree.regression.model_curves import first_equal_rows
 
 
@@ -39,6 +39,7 @@ class StretchedCurves:
             cumulative_hazard=self._cumulative_hazard,
             restricted_mean=self._restricted_mean,
             quantile=self._quantile,
+            start=0.0,
         )
         return SurvivalCurves(source, first_equal_rows(self.stretch))
 
@@ -56,7 +57,11 @@ class StretchedCurves:
         return self.steps.read(self.steps.cumulative_hazard, 0.0, self._unstretched(rows, times))
 
     def _quantile(self, rows: Ints, shares: Floats) -> Floats:
-        return np.outer(self.stretch[rows], self.steps.quantile(shares))
+        steps, stretch = self.steps, self.stretch[rows]
+        # A curve that ends on the level stays on it while it is held, which moves the middle.
+        on_last = (shares > 0) & (shares < 1) & (np.abs(1 - steps.last_survival - shares) < FLAT)
+        held = np.maximum(self.times[-1] - stretch * steps.end, 0)
+        return np.outer(stretch, steps.quantile(shares)) + np.outer(held / 2, on_last)
 
     def _restricted_mean(self, rows: Ints, taus: Floats, start: float | None) -> Floats:
         steps, stretch = self.steps, self.stretch[rows, None]

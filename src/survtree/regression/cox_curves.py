@@ -189,6 +189,7 @@ class CoxCurves:
             cumulative_hazard=partial(self._by_stratum, _Stratum.cumulative_hazard),
             restricted_mean=partial(self._by_stratum, _Stratum.restricted_mean),
             quantile=partial(self._by_stratum, _Stratum.quantile),
+            start=self._baseline.start[self._stratum].take,
         )
         return SurvivalCurves(source, first_equal_rows(self._risk, self._stratum))
 

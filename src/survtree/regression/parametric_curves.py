@@ -148,6 +148,7 @@ class SmoothCurves:
             cumulative_hazard=partial(self._for_rows, Lifetimes.cumulative_hazard),
             restricted_mean=partial(self._for_rows, Lifetimes.restricted_mean),
             quantile=partial(self._for_rows, Lifetimes.quantile),
+            start=self.lifetimes.start,
         )
         return SurvivalCurves(source, first_equal_rows(self.lifetimes.location))
 
