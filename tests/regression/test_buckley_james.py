@@ -79,3 +79,18 @@ def test_without_terms_the_curve_is_kaplan_meier():
 def test_entry_times_are_refused():
     with pytest.raises(ValueError, match="cannot use entry times"):
         st.BuckleyJames(formula="age").fit(*cohort("heart"))
+
+
+def test_there_is_no_wald_test_with_too_few_events_for_errors():
+    X, y = st.datasets.load_veteran()
+    few = st.surv(time=y["time"][:30], event=np.arange(30) < 5)
+    model = st.BuckleyJames(formula="karno + diagtime + age + prior").fit(X[:30], few)
+    assert np.isnan([*model.standard_errors_, model.wald_test().pvalue]).all()
+
+
+def test_the_median_of_a_curve_that_is_held_at_a_half():
+    y = st.surv(time=[1, 2, 10, 20], event=[1, 0, 1, 0])
+    X = np.array([[0.0], [0], [1], [1]])
+    curves = st.BuckleyJames().fit(X, y).predict_survival_function([[0], [1]])
+    assert curves.median() == pytest.approx([10.5, 15])  # Both are at 1/2 until 20.
+    assert curves.median() == pytest.approx([curve.median() for curve in curves])

@@ -188,3 +188,18 @@ def test_residual_life_rests_on_a_fitted_tail():
     life = model.predict_survival_function([[0.0], [2.0], [-3.0]]).residual_life()
     assert_allclose(life.estimate[:2], [1, np.exp(-1)], rtol=0.08)
     assert life.reason.tolist() == ["", "", "follow-up too short"]
+
+
+def test_a_likelihood_that_rounds_to_level_has_not_converged():
+    X, y, weights = [[1.0], [2.0]], st.surv(time=[31, 10], event=[1, 1]), [1, 0.01]
+    with pytest.warns(ConvergenceWarning, match="may be infinite"):
+        model = st.CoxModel().fit(X, y, sample_weight=weights)
+    assert model.residuals(X, y, sample_weight=weights) == pytest.approx([0, 0], abs=1e-6)
+
+
+@pytest.mark.parametrize("name", ["CoxModel", "ParametricModel", "KernelKaplanMeier"])
+def test_a_huge_new_value_is_refused(name):
+    X, y = st.datasets.load_veteran()
+    model = getattr(st, name)(formula="age").fit(X, y)
+    with pytest.raises(ValueError, match=r"too large.*row 1, -1e\+308"):
+        model.predict(X[:2].assign(age=[60, -1e308]))

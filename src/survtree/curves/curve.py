@@ -119,7 +119,8 @@ class SurvivalCurve:
     def standard_error(self, times: ArrayLike) -> Any:
         """Greenwood's standard error of survival; NaN where the curve is borrowed or 0."""
         at = as_times(times)
-        return unwrap(self._own.survival_at(at) * self._log_error(at))
+        with np.errstate(invalid="ignore"):  # A model that did not converge has infinite errors.
+            return unwrap(self._own.survival_at(at) * self._log_error(at))
 
     def confidence_interval(self, times: ArrayLike, level: float = 0.95) -> tuple[Any, Any]:
         """Pointwise log-log limits of survival, as (lower, upper)."""
@@ -129,7 +130,7 @@ class SurvivalCurve:
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             power = np.exp(np.where(margin == 0, 0.0, margin / -np.log(survival)))
             lower, upper = survival**power, survival ** (1 / power)
-        unknown = 0 * margin  # 1 ** NaN is 1.
+            unknown = 0 * margin  # 1 ** NaN is 1.
         return unwrap(lower + unknown), unwrap(upper + unknown)
 
     def quantile(self, q: ArrayLike) -> Any:

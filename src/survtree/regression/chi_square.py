@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from scipy.special import chdtrc
 
 from survtree._typing import Floats
@@ -24,4 +25,7 @@ class ChiSquare:
 
 
 def quadratic_test(values: Floats, covariance: Floats) -> ChiSquare:
+    """NaN if the covariance is unknown, as with fewer events than coefficients."""
+    if not np.isfinite(covariance).all():
+        return ChiSquare(np.nan, len(values))
     return ChiSquare(float(values @ invert(covariance) @ values), len(values))

@@ -17,7 +17,7 @@ from survtree.regression.cox_curves import Breslow, CoxCurves
 from survtree.regression.estimates import Estimate
 from survtree.regression.fitting import Sample
 from survtree.regression.linear import LikelihoodModel
-from survtree.regression.matrices import sandwich
+from survtree.regression.matrices import invert, sandwich
 from survtree.regression.partial_likelihood import CoxFitter, PartialLikelihood, RiskSets
 
 _RESIDUALS = ("martingale", "deviance", "score", "dfbeta", "schoenfeld", "scaled-schoenfeld")
@@ -90,7 +90,8 @@ class CoxModel(LikelihoodModel[CoxFitter]):
         shift = 0.0 if centered else baseline.center @ self.coef_[self._estimated]
         for stratum, name in enumerate(self.design_.stratum_names):
             steps = baseline.steps_of(stratum)
-            total = np.cumsum(baseline.hazard[steps]) * np.exp(-shift)
+            with np.errstate(over="ignore"):  # A row of zeros can lie far from the data.
+                total = np.cumsum(baseline.hazard[steps]) * np.exp(-shift)
             table = {"stratum": name, "time": baseline.time[steps], "cumulative_hazard": total}
             tables.append(pd.DataFrame(table))
         whole = pd.concat(tables, ignore_index=True)
@@ -109,7 +110,7 @@ class CoxModel(LikelihoodModel[CoxFitter]):
         sample, likelihood, n_rows = self._on_training_data(X, y, sample_weight)
         scale = sample.scale[self._estimated]
         names = [self.coef_names_[column] for column in self._estimated]
-        covariance = np.linalg.inv(likelihood.information())
+        covariance = invert(likelihood.information())
         if kind.endswith("schoenfeld"):
             values = likelihood.schoenfeld_residuals()
             if kind == "schoenfeld":

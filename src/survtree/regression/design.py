@@ -8,7 +8,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from survtree._limits import MAX_MATRIX_SIDE, require_at_most, require_moderate
+from survtree._limits import MAX_MAGNITUDE, MAX_MATRIX_SIDE, require_at_most, require_moderate
 from survtree._text import listing
 from survtree._typing import Floats, Ints
 from survtree.data.checks import refuse
@@ -59,7 +59,10 @@ class Design:
         """The design matrix, which may be the caller's own array, and each row's stratum."""
         encoded = self.schema.encode(X, warns=False)  # What a tree warns of is an error here.
         values = _Values(self.schema, encoded, self.learned, learn=False)
-        return self._matrix(values), self._strata(values)
+        matrix = self._matrix(values)
+        if max(matrix.max(initial=0), -matrix.min(initial=0)) >= MAX_MAGNITUDE:
+            refuse(np.abs(matrix) >= MAX_MAGNITUDE, matrix, "X is too large to be squared safely")
+        return matrix, self._strata(values)
 
     def _matrix(self, values: "_Values") -> Floats:
         is_table_itself = list(self.names) == self.schema.names

@@ -13,6 +13,8 @@ _SMALL_GAIN = 1e-9
 # After so short a step the likelihood need not be worked out again.
 _SMALL_STEP = 1e-8
 _MAX_HALVINGS = 40
+# Of a standardised coefficient: the likelihood is so level that its score has rounded to 0.
+_FLAT_VARIANCE = 1e15
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +61,7 @@ def maximize(
         covariance = invert(here.information)
     # Near a maximum steps vanish. If the likelihood only levels off, they keep their length.
     unsettled = np.abs(covariance @ here.score) > 1e-4 * np.abs(point) + 1e-7
+    unsettled |= covariance.diagonal() * unit > _FLAT_VARIANCE
     return Estimate(point, covariance, here.value, n_iter, converged, unsettled)
 
 

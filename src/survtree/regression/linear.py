@@ -74,7 +74,8 @@ class LinearModel(SurvivalMixin, Model, Generic[OwnFitter]):
             self.n_rows_, self.n_events_ = len(sample.rows), int(sample.outcome.event.sum())
             self.n_iter_ = estimate.n_iter
             self.converged_ = estimate.converged and not estimate.unsettled.any()
-            self._keep(fitter, columns, estimate, group_codes)
+            with np.errstate(over="ignore", invalid="ignore"):  # The warning below says why.
+                self._keep(fitter, columns, estimate, group_codes)
             self._warn_of_trouble(columns, estimate)
 
     def _select(

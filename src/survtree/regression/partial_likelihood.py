@@ -8,7 +8,7 @@ from survtree._core import linear as kernel
 from survtree._typing import Floats, Ints
 from survtree.regression.estimates import Derivatives, Estimate, maximize
 from survtree.regression.fitting import Fitter, Sample
-from survtree.regression.matrices import gram
+from survtree.regression.matrices import gram, invert
 
 
 class RiskSets:
@@ -125,7 +125,8 @@ class PartialLikelihood:
     def deviance_residuals(self) -> Floats:
         martingale, events = self.martingale_residuals(), self.sets.events
         deviance = -2 * martingale
-        deviance[events] -= 2 * np.log(self.expected[events])
+        with np.errstate(divide="ignore"):  # An event that the model holds impossible.
+            deviance[events] -= 2 * np.log(self.expected[events])
         return np.asarray(np.sign(martingale) * np.sqrt(np.maximum(deviance, 0)))
 
     def schoenfeld_residuals(self) -> Floats:
@@ -150,7 +151,7 @@ class PartialLikelihood:
         g = (transformed - transformed.mean()) / (transformed.std() or 1.0)
         score = (g[self.sets.step] * self.sets.event_weight) @ self.schoenfeld_residuals()
         cross = self.information(g)
-        return score, self.information(g * g) - cross @ np.linalg.solve(self.information(), cross)
+        return score, self.information(g * g) - cross @ invert(self.information()) @ cross
 
 
 class CoxFitter(Fitter):

@@ -1,5 +1,6 @@
 """Stepwise selection of the terms of a model."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -59,4 +60,6 @@ def select_terms(
 def _weakness(candidate: tuple[int, ChiSquare]) -> tuple[float, float]:
     # In a large cohort several p-values are 0.
     test = candidate[1]
+    if math.isnan(test.statistic):
+        return 1.0, math.inf
     return test.pvalue, test.df - test.statistic
