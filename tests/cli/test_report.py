@@ -47,3 +47,8 @@ def test_a_lack_of_memory_is_one_message(capsys):
     with patch("survtree.cli.demo.load_gbsg", side_effect=MemoryError):
         assert main(["demo"]) == 1
     assert capsys.readouterr().err.startswith("survtree: error: out of memory")
+
+
+def test_a_tau_that_the_page_cannot_have_is_refused_before_the_fit(fit_gbsg):
+    refused = fit_gbsg("--time rfstime --event status --tau 3650 --html page.html", refused=True)
+    assert "--html needs a --tau within follow-up, which ends at 2659" in refused.err

@@ -176,3 +176,15 @@ def test_mistakes_are_named(plt, plot, options, error, message):
     with pytest.raises(error, match=message):
         getattr(st.plot, plot)(examples.veteran(), **options)
     assert not plt.get_fignums()
+
+
+def test_evidence_keeps_its_layout_when_no_predictor_passes_or_all_do():
+    tree = st.ConditionalSurvivalTree(max_depth=1).fit(*st.datasets.load_gbsg())
+    figure = st.plot.evidence(tree)
+    figure.draw_without_rendering()
+    assert all(ax.get_position().width > 0.25 for ax in figure.axes)
+
+
+def test_importance_says_what_it_takes():
+    with pytest.raises(TypeError, match=r"takes a tree, a forest.*CoxModel"):
+        st.plot.importance(st.CoxModel().fit(*st.datasets.load_veteran()))

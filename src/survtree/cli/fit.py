@@ -36,6 +36,8 @@ def run(args: Namespace) -> None:
     X, response, places = read_cohort(args)
     model = _estimator(args, response)
     check_report(args, model)
+    if args.html and args.tau and args.tau > (last := response.y["time"].max()):
+        raise ValueError(f"--html needs a --tau within follow-up, which ends at {last:g}")
     with places.in_errors():
         model.fit(X, response.y, **response.extras)
     events = f", {response.y['event'].sum():,} events" if response.kind == "survival" else ""

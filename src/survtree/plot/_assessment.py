@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from survtree._text import counted
 from survtree.curves.times import as_times
+from survtree.forest.base import ForestModel
 from survtree.plot._style import COLOURS, GRID, INK, MUTED, axes, colours, literal_text
 from survtree.tree.base import fitted_tree
 from survtree.validation import Validation
@@ -41,7 +42,7 @@ def calibration(
     for place, (time, colour) in enumerate(zip(chosen, colours(len(chosen)), strict=True)):
         rows, marker = table[table["time"] == time], _MARKERS[place % len(_MARKERS)]
         ax.vlines(rows["predicted"], rows["lower"], rows["upper"], color=colour, linewidth=1)
-        style = {"color": colour, "mec": "white", "ms": 7, "clip_on": False}
+        style = {"color": colour, "mec": "white", "ms": 7, "clip_on": False, "in_layout": False}
         ax.plot(rows["predicted"], rows["observed"], marker, label=f"At {time:g}", **style)
     shown = table.loc[table["time"].isin(chosen), ["predicted", "observed", "lower"]]
     limits = max(np.floor(10 * shown.min().min() - 0.2) / 10, 0), 1
@@ -94,7 +95,7 @@ def oob_error(forest: Any, *, ax: Axes | None = None) -> Axes:
     >>> forest = st.RandomSurvivalForest(n_estimators=50, oob_score=True, random_state=0)
     >>> ax = st.plot.oob_error(forest.fit(*st.datasets.load_gbsg()))
     """
-    if not hasattr(type(forest), "oob_errors_"):
+    if not isinstance(forest, ForestModel):
         raise TypeError(f"plot.oob_error takes a forest, not {type(forest).__name__}")
     table, ax = forest.oob_errors_, axes(ax)
     ax.plot(table["n_trees"], table["error"], color=COLOURS[0])

@@ -14,6 +14,7 @@ from survtree._round_numbers import histogram
 from survtree._settings import whole_number
 from survtree._text import number, printable
 from survtree._typing import Ints
+from survtree.forest.base import ForestModel
 from survtree.plot._style import (
     COLOURS,
     GRID,
@@ -137,10 +138,16 @@ def _finite_cuts(found: Evidence) -> Any:
 
 
 def _overall_importance(source: Any) -> tuple[list[str], Measure]:
-    source = getattr(source, "importances_", source)
-    if not isinstance(source, pd.DataFrame):
-        values = np.asarray(source.feature_importances_)
+    if isinstance(source, TreeModel):
+        values = source.feature_importances_
         return source.schema_.names, Measure("importance", "Importance", values)
+    if isinstance(source, ForestModel):
+        source = source.importances_
+    if not isinstance(source, pd.DataFrame) or "importance" not in source:
+        raise TypeError(
+            "plot.importance takes a tree, a forest, or a table with the column 'importance', "
+            f"not this {type(source).__name__}"
+        )
     names, values = list(map(str, source.index)), source["importance"].to_numpy(float)
     title = source.attrs.get("title", "Importance")
     if "standard_error" not in source or source["standard_error"].isna().all():
@@ -170,8 +177,10 @@ def _draw_measure(ax: Axes | None, names: list[str], measure: Measure, places: I
     values, passes = measure.values[places], measure.passes[places]
     if measure.low is not None and measure.high is not None:
         ax.hlines(rows, measure.low[places], measure.high[places], color=COLOURS[0])
-    ax.plot(values[passes], rows[passes], "o", color=COLOURS[0], clip_on=False)
-    ax.plot(values[~passes], rows[~passes], "o", color=MUTED, mfc="white", ms=5, clip_on=False)
+    # A line that is empty and not clipped would pull the layout to the figure's corner.
+    dots: dict[str, Any] = {"clip_on": False, "in_layout": False}
+    ax.plot(values[passes], rows[passes], "o", color=COLOURS[0], **dots)
+    ax.plot(values[~passes], rows[~passes], "o", color=MUTED, mfc="white", ms=5, **dots)
     if measure.threshold is not None:
         line = ax.axvline(measure.threshold, color=INK, linestyle="--", linewidth=1)
         key = {line: f"Threshold {number(measure.threshold)}"}

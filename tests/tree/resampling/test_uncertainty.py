@@ -90,3 +90,9 @@ def test_a_bad_request_is_named(stepped, summary, options, message):
     tree, training = stepped
     with pytest.raises(ValueError, match=message):
         tree.predict_interval(training[0], summary, training=training, **options)
+
+
+def test_training_must_be_a_pair(stepped):
+    tree, (X, _) = stepped
+    with pytest.raises(ValueError, match=r"the pair \(X, y\)"):
+        tree.predict_interval(X, training=X)

@@ -148,6 +148,8 @@ class NodeResamplingSurvivalTree(SurvivalTreeModel, ResamplingTree[SurvivalLeave
             )
         start = None if callable(summary) else self.leaves_.counts.start
         functional = Functional.of(summary, tau, q, start, "summary")
+        if not isinstance(training, tuple | list) or len(training) != 2:
+            raise ValueError("training must be the pair (X, y) that the tree was fitted on")
         bootstrap = CutBootstrap.of(self, *training, groups, n_bootstrap, random_state)
         with running("Redrawing the cuts", self.n_jobs, self.progress) as job:
             table = bootstrap.intervals(matrix, functional, summary, level, job)
