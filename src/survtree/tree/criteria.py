@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from survtree._core import criteria, logrank
+from survtree._core import criteria
 from survtree._job import Job
 from survtree._settings import not_negative
 from survtree._typing import Floats, Ints
@@ -36,11 +36,6 @@ class Kernel:
     ) -> tuple[dict[str, Any], Ints, Ints]:
         """The tree, each row's leaf, and at which splits under `limit` permutations did as well."""
         return self.grow_tested(plan, self.data, self.search, n_permutations, limit, job)
-
-
-class LogrankKernel(Kernel):
-    def __call__(self, plan: Plan, job: Job) -> tuple[dict[str, Any], Ints]:
-        return logrank.grow(plan, self.data, self.search, job)
 
 
 def _unit_of(time: Floats) -> float:

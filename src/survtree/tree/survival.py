@@ -15,7 +15,6 @@ from survtree.data.predictors import learn_schema
 from survtree.data.responses import training_outcome
 from survtree.tree.criteria import (
     Kernel,
-    LogrankKernel,
     WassersteinData,
     WassersteinLoss,
     ZhangData,
@@ -186,7 +185,7 @@ class SurvivalTree(CostComplexityMixin, SurvivalTreeModel):
         """The kernel, and the criterion's own loss if it has one."""
         weights = data.weights
         if self._impurity is None:
-            return LogrankKernel(logrank.grow_tested, data, search), None
+            return Kernel(logrank.grow_tested, data, search), None
         if self._impurity == "zhang":
             zhang = ZhangData.of(outcome, weights, self.impurity_weights, self.normalization)
             return Kernel(criteria.grow_zhang, zhang, search), None

@@ -5,7 +5,7 @@ import math
 from survtree._core import logrank
 from survtree._job import Job
 from survtree._typing import Floats, Ints
-from survtree.tree.criteria import Kernel, LogrankKernel
+from survtree.tree.criteria import Kernel
 from survtree.tree.growth import Plan
 from survtree.tree.pruning.cross_validation import HeldOutLoss, Trial, leaves_of
 from survtree.tree.pruning.path import statistic_gains
@@ -29,7 +29,7 @@ def logrank_gains(
     tree: Tree, leaf_of_row: Ints, plan: Plan, kernel: Kernel, data: LogrankData, job: Job
 ) -> Floats:
     """Each split's logrank χ² on all its training rows, whatever statistic chose it."""
-    if isinstance(kernel, LogrankKernel) and not plan.n_surrogates:
+    if kernel.data is data and not plan.n_surrogates:
         return statistic_gains(tree)
     return logrank.split_statistics(tree, plan.order, leaf_of_row[plan.order], data, job)
 
