@@ -98,3 +98,12 @@ def test_groups_that_never_meet_cost_degrees_of_freedom():
 def test_bad_input(text, groups, weights, message):
     with pytest.raises(ValueError, match=message):
         st.logrank_test(parse(text), list(groups), weights=weights)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_nothing_counts_once_the_weighting_curve_has_reached_zero(seed):
+    """The first row fails alone. Whatever the weights' rounding, the curve is then 0."""
+    y = st.surv(time=[1, 3, 4, 5, 6], event=[1] * 5, entry=[0, 2, 2, 2, 2])
+    weights = np.random.default_rng(seed).uniform(0.1, 3, 5)
+    result = st.logrank_test(y, list("aaabb"), weights="peto-prentice", sample_weight=weights)
+    assert (result.statistic, result.pvalue) == (0, 1)

@@ -1,16 +1,19 @@
 """The fast searches against brute force."""
 
+from itertools import cycle
+
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as some
 
 import survtree as st
 from tests.split import definitions
 from tests.trees import rows_under
 
-seeds = some.integers(0, 2**32)
-tests = some.sampled_from(list(definitions.POWERS))
+
+def seeds_and_tests(count):
+    return pytest.mark.parametrize(
+        ("seed", "test"), list(zip(range(count), cycle(definitions.POWERS)))
+    )
 
 
 def draw_predictors(rng, n):
@@ -68,8 +71,7 @@ def assert_same_split(found, expected, X):
     assert found.n_left == left.sum()
 
 
-@settings(max_examples=250)
-@given(seeds, tests)
+@seeds_and_tests(250)
 def test_best_logrank_split(seed, test):
     rng = np.random.default_rng(seed)
     X = draw_predictors(rng, draw_size(rng))
@@ -82,8 +84,14 @@ def test_best_logrank_split(seed, test):
     assert_same_split(found, definitions.best_split(X, statistics, rows, y["event"], events), X)
 
 
-@settings(max_examples=150)
-@given(seeds, tests)
+@pytest.mark.parametrize("test", ["peto-prentice", (0.5, 2), "max-combo"])
+@pytest.mark.parametrize("seed", [2383, 2770, 4519, 4810, 5137, 6107, 6854, 7043])
+def test_a_curve_that_reaches_zero_before_others_enter_stays_there(seed, test):
+    """In these cohorts, rounding of the weights leaves a trace of a survivor."""
+    test_best_logrank_split(seed, test)
+
+
+@seeds_and_tests(150)
 def test_logrank_scan(seed, test):
     rng = np.random.default_rng(seed)
     X = draw_predictors(rng, draw_size(rng))
@@ -96,8 +104,7 @@ def test_logrank_scan(seed, test):
     np.testing.assert_allclose(scan.statistics, expected, rtol=1e-8, atol=1e-10)
 
 
-@settings(max_examples=100)
-@given(seeds)
+@pytest.mark.parametrize("seed", range(100))
 def test_sum_of_squares(seed):
     rng = np.random.default_rng(seed)
     X = draw_predictors(rng, min(draw_size(rng), 60))
@@ -111,8 +118,7 @@ def test_sum_of_squares(seed):
     np.testing.assert_allclose(scan.statistics, expected, rtol=1e-9, atol=1e-10)
 
 
-@settings(max_examples=80)
-@given(seeds, tests)
+@seeds_and_tests(80)
 def test_ceilings_never_hide_the_best_cut_of_a_large_node(seed, test):
     rng = np.random.default_rng(seed)
     X = draw_predictors(rng, int(rng.choice([600, 3000, 12_000])))
@@ -124,8 +130,7 @@ def test_ceilings_never_hide_the_best_cut_of_a_large_node(seed, test):
     assert (found.statistic if found else 0) == pytest.approx(largest, rel=1e-9)
 
 
-@settings(max_examples=60)
-@given(seeds, tests)
+@seeds_and_tests(60)
 def test_every_node_of_a_tree_with_small_categories(seed, test):
     rng = np.random.default_rng(seed)
     levels = rng.integers(rng.integers(2, 7), size=(80, 1)).astype(float)
@@ -154,8 +159,7 @@ def test_every_node_of_a_tree_with_small_categories(seed, test):
             assert [tree.statistic[node], made] == pytest.approx([best[2]] * 2, rel=1e-9)
 
 
-@settings(max_examples=20)
-@given(seeds)
+@pytest.mark.parametrize("seed", range(20))
 def test_ordering_many_levels_finds_the_best_subset_for_squares(seed):
     rng = np.random.default_rng(seed)
     x = np.append(np.arange(11.0), [np.nan, *rng.integers(11, size=30)])[:, None]

@@ -1,7 +1,7 @@
 """The logrank test and its weighted forms, for any number of groups and strata."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -131,7 +131,7 @@ def _logrank_sums(
     step = max(1, _BLOCK_CELLS // k)
     begins = range(0, max(len(times), 1), step)
     at_risk = np.concatenate([at_risk_by_group(begin).sum(axis=0) for begin in begins])
-    weights = weight(at_risk, events)
+    weights = weight(at_risk, _survival_before(tables) if weight.needs_curve else 1.0)
     observed = np.array(
         [weights[p] @ counts for p, (_, counts) in zip(places, failures, strict=True)]
     )
@@ -147,6 +147,13 @@ def _logrank_sums(
     # Rows sum to zero. Taking the diagonal from that leaves an exact 0 for a group on its own.
     np.fill_diagonal(together, 0)
     return observed, expected, np.diag(together.sum(axis=1)) - together
+
+
+def _survival_before(tables: Sequence[RiskTable]) -> Floats:
+    """The pooled curve just before each event time: exactly 0 once all at risk have failed."""
+    columns = ([getattr(table, one.name) for table in tables] for one in fields(RiskTable))
+    pooled = RiskTable.pool(*map(np.concatenate, columns))
+    return np.cumprod(np.append(1.0, 1 - pooled.hazard[pooled.events > 0]))[:-1]
 
 
 def tie_correction(at_risk: Floats, events: Floats) -> Floats:

@@ -20,13 +20,15 @@ class LogrankWeight:
     rho: float = 0.0
     gamma: float = 0.0
 
-    def __call__(self, at_risk: Floats, events: Floats) -> Floats:
-        """The weight at each of a sample's event times, in ascending order."""
-        if self.rho == self.gamma == 0:
-            return np.asarray(at_risk**self.at_risk_power)
-        before = np.cumprod(np.append(1.0, np.maximum(1 - events / at_risk, 0)))[:-1]
+    @property
+    def needs_curve(self) -> bool:
+        return bool(self.rho or self.gamma)
+
+    def __call__(self, at_risk: Floats, survival_before: Floats | float) -> Floats:
         return np.asarray(
-            at_risk**self.at_risk_power * before**self.rho * (1 - before) ** self.gamma
+            at_risk**self.at_risk_power
+            * survival_before**self.rho
+            * (1 - survival_before) ** self.gamma
         )
 
 

@@ -102,9 +102,26 @@ struct RiskSets {
       waiting += entering_[step];
       at_risk[step] = std::max(at_risk[step] - waiting, events[step]);
     }
+    if (is_weighted) clear_rounding();
+  }
+
+  // Where all at risk fail, the subtraction can leave a trace of a survivor. A test weighted by the
+  // survival curve would then go on from that trace, so the surviving rows are counted.
+  void clear_rounding() {
+    change_.assign(n_steps() + 2, 0);
+    for (std::size_t i = 0; i < n_rows(); ++i) {
+      ++change_[grid.entry_step[i] + 1];
+      --change_[grid.exit_step[i] + 1 - grid.event[i]];
+    }
+    std::int64_t survivors = 0;
+    for (std::size_t step = 1; step <= n_steps(); ++step) {
+      survivors += change_[step];
+      if (survivors == 0) at_risk[step] = events[step];
+    }
   }
 
   std::vector<double> entering_;
+  std::vector<std::int32_t> change_;
 };
 
 }  // namespace survtree
