@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as some
 from numpy.testing import assert_array_equal
 
@@ -102,10 +102,12 @@ def test_an_interval_of_only_rounding_is_refused():
 
 @settings(max_examples=50)
 @given(some.lists(some.tuples(some.integers(0, 5), some.integers(0, 9)), min_size=1, max_size=40))
+@example([(0, 0), (0, 1), (4, 0)])
 def test_ties_follow_the_definition(parts):
     time = [whole + 1.7e-8 * steps for whole, steps in parts]
     distinct = sorted(set(time))
-    tolerance = 2**-26 * np.mean(distinct)
+    upper_quartile = np.quantile(distinct, 0.75, method="lower")
+    tolerance = 2**-26 * min(np.mean(distinct), 100 * upper_quartile)
     tied = {distinct[0]: distinct[0]}
     for before, value in zip(distinct, distinct[1:], strict=False):  # noqa: RUF007
         tied[value] = tied[before] if value - before <= tolerance else value

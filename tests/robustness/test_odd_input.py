@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as some
 from hypothesis.extra.numpy import arrays
 
@@ -147,6 +147,13 @@ def test_huge_counts_are_printed_as_they_are():
 
 LARGEST = np.finfo(float).max
 CELLS = some.sampled_from([0, -0.0, 1, 1 + 2e-16, -3, 5e-324, 1e30, LARGEST, -LARGEST, np.nan])
+# Some of its logrank statistics are too large to square.
+NEARLY_WEIGHTLESS = (
+    np.array([[0.0, 1, 0, 1, 0, 2, 1, 0], [2, 2, 2, 2, 1, 0, 0, 0]]).T,
+    np.array([1e-30, 0, 2, 1, 1e30, 3, 3, 1e30]),
+    np.array([1.0, 1, 0, 1, 1, 1, 1, 1]),
+    np.array([1e-300, 1e-300, 1, 1e-300, 0.5, 1e-300, 0.5, 1]),
+)
 
 
 @some.composite
@@ -162,8 +169,9 @@ def tiny_cohorts(draw):
 
 
 @every_estimator
-@settings(max_examples=20, phases=[Phase.generate])
+@settings(max_examples=20, phases=[Phase.explicit, Phase.generate])
 @given(cohort=tiny_cohorts())
+@example(cohort=NEARLY_WEIGHTLESS)
 def test_any_tiny_cohort_gives_numbers_or_an_error_of_our_own(name, cohort):
     table, y, event, weights = cohort
     options = {"sample_weight": weights} if name in WEIGHTED else {}

@@ -131,10 +131,12 @@ def cross_validate(
     total = np.sum(losses, axis=0)
     if squares:
         variance = np.sum(squares, axis=0) - total**2 / len(plan.order)
+        error = np.sqrt(np.maximum(variance, 0))
     else:  # Only whole folds are known to be independent.
         deviations = np.array(losses) - np.outer(shares, total)
-        variance = (deviations**2).sum(axis=0) * folds.count / (folds.count - 1)
-    return replace(path, cv_loss=total, cv_standard_error=np.sqrt(np.maximum(variance, 0)))
+        # A row of next to no weight can have a statistic too large to square.
+        error = np.hypot.reduce(deviations) * np.sqrt(folds.count / (folds.count - 1))
+    return replace(path, cv_loss=total, cv_standard_error=error)
 
 
 def leaves_of(tree: Tree, plan: Plan, units: Ints, job: Job) -> Ints:
