@@ -33,6 +33,8 @@ def logrank(y, weights=None, test="logrank"):
         largest = np.zeros(len(left))
         for power, rho, gamma in POWERS[test]:
             g = n**power * before**rho * (1 - before) ** gamma
+            if "entry" in y.dtype.names:
+                g = np.where(before**rho < 1e-5, 0, g)
             u = (d_left - n_left * d / n) @ g
             v = (n_left * n_right) @ (g**2 * correction * d / n**2)
             largest = np.maximum(largest, np.where(v > 0, u**2 / np.where(v > 0, v, 1), 0))

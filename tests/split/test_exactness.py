@@ -171,3 +171,18 @@ def test_ordering_many_levels_finds_the_best_subset_for_squares(seed):
     gains = (left @ (y - y.mean())) ** 2 * len(y) / (left.sum(axis=1) * (~left).sum(axis=1))
     assert model.tree_.statistic[0] == pytest.approx(gains.max())
     assert len(y) * (y.var() - np.var(y - model.predict(x))) == pytest.approx(gains.max())
+
+
+@pytest.mark.parametrize("test", ["peto-prentice", (0.5, 2), "max-combo"])
+def test_a_curve_that_falls_without_end_makes_no_false_statistic(test):
+    """Short spells over a long calendar, as of recurrent events: S reaches 1e-40."""
+    rng = np.random.default_rng(0)
+    entry = np.sort(rng.uniform(0, 100, 2000))
+    y = st.surv(time=entry + rng.exponential(size=2000), event=np.ones(2000), entry=entry)
+    scan = st.split.logrank_scan(entry, y, weights=test)
+    some = scan.thresholds[::10]
+    expected = definitions.logrank(y, None, test)(entry <= some[:, None])
+    np.testing.assert_allclose(scan.statistics[::10], expected, rtol=1e-3, atol=1e-6)
+    assert st.split.best_logrank_split(entry[:, None], y, weights=test).statistic < 30
+    if test != "max-combo":
+        assert st.logrank_test(y, entry > 70, weights=test).statistic < 1e-6

@@ -131,7 +131,7 @@ def _logrank_sums(
     step = max(1, _BLOCK_CELLS // k)
     begins = range(0, max(len(times), 1), step)
     at_risk = np.concatenate([at_risk_by_group(begin).sum(axis=0) for begin in begins])
-    weights = weight(at_risk, _survival_before(tables) if weight.needs_curve else 1.0)
+    weights = weight(at_risk, _survival_before(tables, weight) if weight.needs_curve else 1.0)
     observed = np.array(
         [weights[p] @ counts for p, (_, counts) in zip(places, failures, strict=True)]
     )
@@ -149,11 +149,12 @@ def _logrank_sums(
     return observed, expected, np.diag(together.sum(axis=1)) - together
 
 
-def _survival_before(tables: Sequence[RiskTable]) -> Floats:
+def _survival_before(tables: Sequence[RiskTable], weight: LogrankWeight) -> Floats:
     """The pooled curve just before each event time: exactly 0 once all at risk have failed."""
     columns = ([getattr(table, one.name) for table in tables] for one in fields(RiskTable))
     pooled = RiskTable.pool(*map(np.concatenate, columns))
-    return np.cumprod(np.append(1.0, 1 - pooled.hazard[pooled.events > 0]))[:-1]
+    survival = np.cumprod(np.append(1.0, 1 - pooled.hazard[pooled.events > 0]))[:-1]
+    return np.where(pooled.has_entry & (survival < weight.least_survival), 0.0, survival)
 
 
 def tie_correction(at_risk: Floats, events: Floats) -> Floats:

@@ -24,6 +24,11 @@ class LogrankWeight:
     def needs_curve(self) -> bool:
         return bool(self.rho or self.gamma)
 
+    @property
+    def least_survival(self) -> float:
+        """With entry times, S counts as 0 below this, as in the split search."""
+        return float(1e-5 ** (1 / self.rho)) if self.rho else 0.0
+
     def __call__(self, at_risk: Floats, survival_before: Floats | float) -> Floats:
         return np.asarray(
             at_risk**self.at_risk_power

@@ -26,6 +26,10 @@ struct LogrankWeight {
     return power(at_risk, at_risk_power) * power(survival, rho) * power(1 - survival, gamma);
   }
 
+  // With entry times S can fall without end, and below this it counts as 0. For a side that is at
+  // risk only then, U and V would be smaller than the rounding of the earlier steps' sums.
+  double least_survival() const { return rho > 0 ? std::pow(1e-5, 1 / rho) : 0; }
+
  private:
   static double power(double base, double exponent) {
     if (exponent == 0) return 1;
@@ -54,6 +58,7 @@ struct LogrankTest {
       by_step->front() = 0;
     }
     const bool is_constant = weight.is_constant();
+    const double least_survival = sets.grid.has_entry() ? weight.least_survival() : 0;
     double survival = 1, spreads = 0, hazards = 0, largest = is_constant;
     for (std::size_t step = 1; step <= n_steps; ++step) {
       const double at_risk = sets.at_risk[step], events = sets.events[step];
@@ -64,6 +69,7 @@ struct LogrankTest {
         g = weight(at_risk / sets.total_weight, survival);
         largest = std::max(largest, g);
         survival *= (at_risk - events) * inverse;
+        if (survival < least_survival) survival = 0;
       }
       step_weight_[step] = g;
       spread[step] = g * g * tie_correction(at_risk, events) * hazard * inverse;
