@@ -62,3 +62,26 @@ def test_with_entry_times_the_members_share_one_start():
     assert curve.restricted_mean(90) == pytest.approx(
         single.restricted_mean(90, curve.start), rel=0.02
     )
+
+
+def test_a_curve_ends_with_its_stratum():
+    short = (X["trt"] == 2) & (y["time"] > 50)
+    cut = st.surv(time=np.where(short, 50, y["time"]), event=y["event"] & ~short)
+    model = bag(st.CoxModel(formula="karno", strata="trt"))
+    curves = model.fit(X, cut).predict_survival_function(X.iloc[[0, -1]])
+    assert curves.end.tolist() == [curve.end for curve in curves] == [553, 50]
+    assert np.isnan(curves([50, 100])).tolist() == [[False, False], [False, True]]
+    assert_allclose(curves([50, 100]), [curve([50, 100]) for curve in curves])
+    with pytest.raises(ValueError, match="undefined for 68 of 137 rows"):
+        st.FunctionalContrast(model, terms=["trt"], tau=100, n_bootstrap=0).fit(X, cut)
+
+
+def test_a_member_without_rows_in_a_stratum_has_no_say_there():
+    sites = X.assign(site=np.where(X.index == 0, "small", "large"))
+    fitted = bag(st.CoxModel(formula="karno", strata="site"), n_estimators=10).fit(sites, y)
+    members = [member.predict_survival_function(sites[:1])(72)[0] for member in fitted.models_]
+    assert 0 < np.isnan(members).sum() < 10
+    assert fitted.predict_survival_function(sites[:1])(72) == pytest.approx(np.nanmean(members))
+    fitted.fit(sites, y, sample_weight=X.index > 0)
+    curves = fitted.predict_survival_function(sites[:1])
+    assert np.isnan([*curves(72), curves[0](72), curves.median()[0]]).all()

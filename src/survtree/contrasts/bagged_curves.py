@@ -5,25 +5,28 @@ from functools import cached_property
 import numpy as np
 
 from survtree._arrays import rows_by_code
-from survtree._typing import Floats, Ints
+from survtree._typing import Bools, Floats, Ints
 from survtree.curves import RiskTable, SurvivalCurve, SurvivalCurves
 from survtree.curves.sample import CurveSample
 from survtree.curves.steps import Steps, follows, hazard_of
-from survtree.regression.model_curves import BLOCK_CELLS, expected_sample
+from survtree.regression.model_curves import BLOCK_CELLS, expected_sample, first_equal_rows
 
 
 class BaggedCurves:
     """Curves are made for a block of rows at a time, and the last block is kept.
 
     A row's curve begins at `start` or, if most members begin later for that row, when half have.
+    It ends with the last member's. A member that drew no row of the stratum has no say.
     """
 
     def __init__(self, members: list[SurvivalCurves], counts: RiskTable, start: float) -> None:
         self._members, self.counts = members, counts
+        self._ends = np.array([_ends(member, float(counts.time[-1])) for member in members])
         self.starts = np.full(len(members[0]), start)
         if counts.has_entry:
             own = np.array([member.start for member in members])
-            self.starts = np.maximum(self.starts, np.quantile(own, 0.5, axis=0, method="lower"))
+            self.starts = np.maximum(self.starts, _lower_medians(own, self._ends > own))
+        self.ends = np.maximum(self._ends.max(axis=0), self.starts)
         self._time = counts.time[follows(counts.time, start)]
         self._height = max(1, BLOCK_CELLS * 4 // len(self._time))
         self._block: tuple[int, Floats] = (-1, np.empty(0))
@@ -31,7 +34,9 @@ class BaggedCurves:
     def survival(self, keys: Ints, times: Floats) -> Floats:
         edges = np.append(-np.inf, self._time)
         values = self._mean(keys, edges[np.searchsorted(self._time, times, "right")])
-        known = (times >= self.starts[keys, None]) & ((times <= edges[-1]) | (values == 0))
+        known = (times >= self.starts[keys, None]) & (
+            (times <= self.ends[keys, None]) | (values == 0)
+        )
         return np.where(known, values, np.nan)
 
     def curve(self, key: int) -> SurvivalCurve:
@@ -40,30 +45,30 @@ class BaggedCurves:
         if block[0] != number:
             keys = np.arange(len(self.starts))[number * self._height :][: self._height]
             block = self._block = number, self._mean(keys, self._time)
-        start = float(self.starts[key])
-        kept = follows(self._time, start)
+        start, end = float(self.starts[key]), float(self.ends[key])
+        kept = follows(self._time, start) & (self._time <= end)
         survival = block[1][place, kept]
         total = np.cumsum(hazard_of(survival))
-        steps = Steps(start, float(self._time[-1]), self._time[kept], survival, total)
+        steps = Steps(start, end, self._time[kept], survival, total)
         return _BaggedCurve(steps, self.counts)
 
     def _mean(self, keys: Ints, times: Floats) -> Floats:
         """Keys by times, and 1 before a curve's first step."""
         values = np.ones((len(keys), len(times)))
-        for rows in rows_by_code(np.unique(self.starts[keys], return_inverse=True)[1]):
-            start = float(self.starts[keys[rows[0]]])
-            later = np.flatnonzero(follows(times, start))
+        for rows in rows_by_code(first_equal_rows(self.starts[keys], self.ends[keys])):
+            start, end = float(self.starts[keys[rows[0]]]), float(self.ends[keys[rows[0]]])
+            later = np.flatnonzero(follows(times, start) & (end > start))
             values[np.ix_(rows, later)] = self._mean_from(start, keys[rows], times[later])
         return values
 
     def _mean_from(self, start: float, keys: Ints, times: Floats) -> Floats:
         """It is 0 where no member has anybody left by the start."""
         total, count = np.zeros((len(keys), len(times))), np.zeros((len(keys), 1))
-        for member in self._members:
+        for member, ends in zip(self._members, self._ends, strict=True):
             values = _held_survival(member[keys], np.append(start, times))
             alive = values[:, :1] if start else np.where(np.isnan(values[:, :1]), np.nan, 1.0)
             # A member may start too late, or have nobody left by the start.
-            has_curve = alive > 0
+            has_curve = (alive > 0) & (ends[keys, None] > start)
             total += np.divide(values[:, 1:], alive, out=np.zeros_like(total), where=has_curve)
             count += has_curve
         return total / np.maximum(count, 1)
@@ -78,6 +83,20 @@ class _BaggedCurve(SurvivalCurve):
     def sample(self) -> CurveSample:
         time, counts = self._own.time, self._training
         return expected_sample(self._own, counts.at_risk_at(time), counts.events_at(time))
+
+
+def _ends(member: SurvivalCurves, last: float) -> Floats:
+    """A curve that lasts as long as its member's sample counts as lasting to the cohort's end."""
+    ends = np.full(len(member), last)
+    if (short := np.isnan(member(member.x[-1]))).any():
+        ends[short] = member[short].end
+    return ends
+
+
+def _lower_medians(values: Floats, counted: Bools) -> Floats:
+    """Of each column's counted values, and 0 if it has none."""
+    ordered, count = np.sort(np.where(counted, values, np.inf), axis=0), counted.sum(axis=0)
+    return np.where(count > 0, ordered[(count - 1) // 2, np.arange(len(count))], 0.0)
 
 
 def _held_survival(curves: SurvivalCurves, times: Floats) -> Floats:

@@ -25,7 +25,7 @@ class BaggedSurvivalModel(SurvivalMixin, Model):
     """The mean curve of `n_estimators` fits of `model`, each on a bootstrap sample of the rows.
 
     It smooths the jumps that a tree's splits or a stepwise choice make. The curve steps at the
-    training times; a member whose own curve ends earlier is held level.
+    training times. A member whose own curve ends before the others' is held level.
 
     >>> import survtree as st
     >>> X, y = st.datasets.load_gbsg()
@@ -92,7 +92,11 @@ class BaggedSurvivalModel(SurvivalMixin, Model):
         _, rows, place = np.unique(keys, axis=0, return_index=True, return_inverse=True)
         mean = BaggedCurves([curves[rows] for curves in members], self.counts_, self.start_)
         source = CurveSource(
-            mean.curve, self.counts_.time.copy, survival=mean.survival, start=mean.starts.take
+            mean.curve,
+            self.counts_.time.copy,
+            survival=mean.survival,
+            start=mean.starts.take,
+            end=mean.ends.take,
         )
         return SurvivalCurves(source, place.ravel())
 

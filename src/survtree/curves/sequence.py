@@ -19,14 +19,15 @@ from survtree.curves.times import as_shares, as_times, as_window
 
 # (keys, times) -> keys × times, both one-dimensional.
 FastPath = Callable[[Ints, Floats], Floats]
+Bound = float | Callable[[Ints], Floats]
 
 
 @dataclass(frozen=True, eq=False)
 class CurveSource:
     """How a model makes its curves: `curve(key)`, where a key is a leaf or a row.
 
-    `grid()` gives the times of all steps. The fast paths spare making each curve, and so does
-    `start`: one for all curves, or a function of keys.
+    `grid()` gives the times of all steps. The fast paths spare making each curve, and so do
+    `start` and `end`: one for all curves, or a function of keys.
     """
 
     curve: Callable[[int], SurvivalCurve]
@@ -35,7 +36,8 @@ class CurveSource:
     cumulative_hazard: FastPath | None = None
     restricted_mean: Callable[[Ints, Floats, float | None], Floats] | None = None
     quantile: FastPath | None = None
-    start: float | Callable[[Ints], Floats] | None = None
+    start: Bound | None = None
+    end: Bound | None = None
 
 
 class SurvivalCurves:
@@ -91,10 +93,7 @@ class SurvivalCurves:
 
     @property
     def start(self) -> Floats:
-        start = self.source.start
-        if start is None:
-            return self.map(lambda curve: curve.start)
-        return start(self.keys_of_rows) if callable(start) else np.full(len(self), start)
+        return self._bounds(self.source.start, lambda curve: curve.start)
 
     @property
     def last_follow_up(self) -> Floats:
@@ -102,7 +101,7 @@ class SurvivalCurves:
 
     @property
     def end(self) -> Floats:
-        return self.map(lambda curve: curve.end)
+        return self._bounds(self.source.end, lambda curve: curve.end)
 
     def __call__(self, times: ArrayLike) -> Floats:
         at = as_times(times)
@@ -205,6 +204,11 @@ class SurvivalCurves:
         results, rows = self._of_distinct(summary), self._distinct[1]
         names = [field.name for field in fields(results[0])]
         return [np.stack([getattr(result, name) for result in results])[rows] for name in names]
+
+    def _bounds(self, fast: Bound | None, of_curve: Callable[[SurvivalCurve], float]) -> Floats:
+        if fast is None:
+            return self.map(of_curve)
+        return fast(self.keys_of_rows) if callable(fast) else np.full(len(self), fast)
 
     def _read(
         self, fast: FastPath | None, summary: Callable[[SurvivalCurve], Any], times: Floats

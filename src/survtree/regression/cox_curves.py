@@ -190,6 +190,7 @@ class CoxCurves:
             restricted_mean=partial(self._by_stratum, _Stratum.restricted_mean),
             quantile=partial(self._by_stratum, _Stratum.quantile),
             start=self._baseline.start[self._stratum].take,
+            end=self._baseline.end[self._stratum].take,
         )
         return SurvivalCurves(source, first_equal_rows(self._risk, self._stratum))
 
