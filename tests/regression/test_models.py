@@ -197,3 +197,14 @@ def test_stepwise_may_choose_nothing(kind):
     assert model.summary().empty
     assert model.wald_test().pvalue == 1
     assert_allclose(model.predict_survival_function(X).median(), np.log(2), rtol=0.15)
+
+
+@pytest.mark.parametrize("name", ["CoxModel", "ParametricModel"])
+def test_rows_of_equal_risk_keep_their_own_errors(name):
+    outcome = np.tile(st.datasets.load_veteran()[1][:40], 6)
+    model = getattr(st, name)().fit(pd.DataFrame({"arm": ["a"] * 40 + ["b"] * 200}), outcome)
+    model.coef_[:] = 0
+    new = pd.DataFrame({"arm": list("abba")})
+    alone = [model.predict_survival_function(new[i : i + 1]).standard_error(100) for i in range(4)]
+    assert alone[0] > 1.5 * alone[1]
+    assert model.predict_survival_function(new).standard_error(100).tolist() == np.ravel(alone).tolist()

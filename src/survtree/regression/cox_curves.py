@@ -15,7 +15,7 @@ from survtree.regression.fitting import Sample
 from survtree.regression.model_curves import (
     BLOCK_CELLS,
     expected_sample,
-    first_equal_rows,
+    first_twins,
     smooth_in_log_risk,
 )
 from survtree.regression.partial_likelihood import RiskSets
@@ -192,7 +192,7 @@ class CoxCurves:
             start=self._baseline.start[self._stratum].take,
             end=self._baseline.end[self._stratum].take,
         )
-        return SurvivalCurves(source, first_equal_rows(self._risk, self._stratum))
+        return SurvivalCurves(source, first_twins(self._x, self._risk, self._stratum))
 
     def _of(self, stratum: int) -> _Stratum:
         if stratum not in self._strata:

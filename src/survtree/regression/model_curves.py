@@ -20,6 +20,18 @@ def first_equal_rows(*columns: ArrayLike) -> Ints:
     return first[place]
 
 
+def first_twins(x: Floats, predictor: Floats, stratum: ArrayLike = 0) -> Ints:
+    """As `first_equal_rows`, for rows of `x`. Equal predictors alone can have unequal errors."""
+    first = first_equal_rows(predictor, stratum)
+    repeated = np.flatnonzero(first != np.arange(len(first)))
+    others = repeated[(x[repeated] != x[first[repeated]]).any(axis=1)]
+    if len(others):
+        rows = np.column_stack([first[others], x[others]])
+        _, own, place = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+        first[others] = others[own[place.ravel()]]
+    return first
+
+
 def expected_sample(steps: Steps, at_risk: Floats, events: Floats) -> CurveSample:
     """The counts of a cohort with this curve, entering and censored as the training data were.
 

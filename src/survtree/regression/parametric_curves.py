@@ -14,7 +14,7 @@ from survtree.curves.estimator import Estimator
 from survtree.curves.residual import BEFORE_START, NOBODY_LEFT
 from survtree.curves.steps import Steps
 from survtree.curves.times import as_shares, as_times, unwrap
-from survtree.regression.model_curves import first_equal_rows
+from survtree.regression.model_curves import first_twins
 
 _DRAWN_POINTS = 256
 _quietly = np.errstate(all="ignore")
@@ -150,7 +150,7 @@ class SmoothCurves:
             quantile=partial(self._for_rows, Lifetimes.quantile),
             start=self.lifetimes.start,
         )
-        return SurvivalCurves(source, first_equal_rows(self.lifetimes.location))
+        return SurvivalCurves(source, first_twins(self.x, self.lifetimes.location))
 
     def _curve(self, row: int) -> SurvivalCurve:
         slopes = np.array([[*self.x[row], 1, 0], [*(0 * self.x[row]), 0, 1]])
