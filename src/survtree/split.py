@@ -10,6 +10,7 @@ import numpy as np
 
 from survtree._core import logrank, numeric
 from survtree._job import Job, thread_count
+from survtree._limits import MAX_COLUMNS, require_at_most
 from survtree._typing import Floats, Ints
 from survtree.data.checks import require_finite
 from survtree.data.columns import as_weights
@@ -126,6 +127,7 @@ def _matrix(X: Any, name: str = "X") -> Floats:
     values = to_array(X)
     if values.ndim != 2 or values.size == 0:
         raise ValueError(f"{name} must have rows and columns, but has shape {values.shape}")
+    require_at_most(values.shape[1], MAX_COLUMNS, name, "columns", "is it transposed?")
     matrix = to_floats(values, name)
     require_finite(matrix, name, allow_missing=True)
     return np.require(matrix, requirements="A")

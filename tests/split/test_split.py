@@ -155,3 +155,8 @@ def test_rows_censored_before_every_event_divide_nothing(seed):
     y = st.surv(time=np.where(x < 600, rng.integers(1, 50, 3000), 0), event=x < 600)
     scan = logrank_scan(x, y, sample_weight=rng.uniform(0.1, 1, 3000))
     assert scan.statistics[599:].max() < 1e-8 < scan.statistics[:599].max()
+
+
+def test_too_many_columns_are_refused():
+    with pytest.raises(ValueError, match="columns, but the limit is"):
+        st.split.best_sum_of_squares_split(np.broadcast_to(1.0, (4, 2**24 + 1)), [1, 2, 3, 4])
