@@ -207,4 +207,7 @@ def test_rows_of_equal_risk_keep_their_own_errors(name):
     new = pd.DataFrame({"arm": list("abba")})
     alone = [model.predict_survival_function(new[i : i + 1]).standard_error(100) for i in range(4)]
     assert alone[0] > 1.5 * alone[1]
-    assert model.predict_survival_function(new).standard_error(100).tolist() == np.ravel(alone).tolist()
+    assert (
+        model.predict_survival_function(new).standard_error(100).tolist()
+        == np.ravel(alone).tolist()
+    )

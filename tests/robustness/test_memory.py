@@ -94,3 +94,17 @@ def test_a_model_file_too_large_for_memory_is_not_called_damaged(tmp_path):
     st.save(fitted("SurvivalTree"), tmp_path / "model")
     with patch("numpy.lib.format.read_array", side_effect=MemoryError), pytest.raises(MemoryError):
         st.load(tmp_path / "model")
+
+
+def test_a_chain_of_labels_is_worded_in_little_memory():
+    script = """
+    import pandas as pd, survtree as st
+
+    X = pd.DataFrame({"site": [f"s{code}" for code in range(2001)]})
+    model = st.CustomRegressor(rule=lambda node: st.Cut(0, node.column(0).min()))
+    model.fit(X, range(2001)).predict(X)
+    st.export_text(model.prune(2))
+    limit_memory(80)  # Sets of each node's remaining labels would take 150 MB.
+    print(model.get_depth(), st.export_text(model).count("rule: site = "))
+    """
+    assert run_script(LIMIT_MEMORY, script) == "2000 2001"

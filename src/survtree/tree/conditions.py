@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
 
 from survtree._typing import Ints
 from survtree.data.encoding import Column
@@ -15,28 +17,33 @@ _MAX_LISTED_LABELS = 12
 class Condition:
     """The values of one column that pass: those in (low, high], or the codes in `levels`.
 
+    `levels` has a bit for each code, since every node of a deep tree may hold thousands.
+
     `missing` is None where training had no missing value to learn from.
     """
 
     column: Column
     low: float = -math.inf
     high: float = math.inf
-    levels: frozenset[int] | None = None
+    levels: int | None = None
     missing: bool | None = None
 
     def __and__(self, later: "Condition") -> "Condition":
-        both_list = self.levels is not None and later.levels is not None
         return Condition(
             self.column,
             max(self.low, later.low),
             min(self.high, later.high),
-            (self.levels or frozenset()) & (later.levels or frozenset()) if both_list else None,
+            None if self.levels is None or later.levels is None else self.levels & later.levels,
             self.missing if later.missing is None else later.missing,
         )
 
     def __str__(self) -> str:
+        return self._text
+
+    @cached_property
+    def _text(self) -> str:
         name = self.column.name
-        if self.low == math.inf or self.levels == frozenset():
+        if self.low == math.inf or self.levels == 0:
             return f"{name} is missing"
         values = self._interval() if self.levels is None else self._labels(self.levels)
         if values is None:
@@ -51,15 +58,15 @@ class Condition:
             return f"{name} > {describe(self.low)}"
         return f"{describe(self.low)} < {name} <= {describe(self.high)}"
 
-    def _labels(self, levels: frozenset[int]) -> str | None:
-        name, labels = self.column.name, self.column.labels
-        others = set(range(len(labels))) - levels
-        if not others:
+    def _labels(self, levels: int) -> str | None:
+        name, labels, count = self.column.name, self.column.labels, levels.bit_count()
+        if count == len(labels):
             return None
-        if len(levels) == 1:
-            return f"{name} = {labels[min(levels)]}"
-        negated = len(levels) > max(_MAX_LISTED_LABELS, len(others))
-        listed = ", ".join(labels[code] for code in sorted(others if negated else levels))
+        if count == 1:
+            return f"{name} = {labels[levels.bit_length() - 1]}"
+        negated = count > max(_MAX_LISTED_LABELS, len(labels) - count)
+        bits = reversed(f"{levels:0{len(labels)}b}")
+        listed = ", ".join(compress(labels, map(("0" if negated else "1").__eq__, bits)))
         return f"{name} {'not in' if negated else 'in'} {{{listed}}}"
 
 
@@ -69,8 +76,8 @@ def rule_condition(
     """What a rule asks of the rows that it sends to one side."""
     column, matching = schema.columns[rule.feature], left == rule.match_goes_left
     if rule.is_categorical:
-        listed = frozenset(rule.categories)
-        levels = listed if matching else frozenset(range(len(column.labels))) - listed
+        listed = sum(1 << code for code in rule.categories)
+        levels = listed if matching else ((1 << len(column.labels)) - 1) & ~listed
         return Condition(column, levels=levels, missing=missing)
     cut = _shortest_within(rule.threshold, margin) if column.kind == "number" else rule.threshold
     if matching:
@@ -83,11 +90,11 @@ class Wording:
 
     def __init__(self, tree: Tree, schema: Schema) -> None:
         self._tree, self._schema = tree, schema
-        self._known: dict[int, dict[int, tuple[Condition, str]]] = {0: {}}
+        self._known: dict[int, dict[int, Condition]] = {0: {}}
 
     def rule(self, node: int) -> str:
         """The conditions on the node's path, merged into one for each predictor."""
-        return _join([text for _, text in self._by_feature(int(node)).values()])
+        return _join(list(map(str, self._by_feature(int(node)).values())))
 
     def branch(self, node: int) -> Condition:
         """What the parent's split asks of the rows that come to `node`.
@@ -98,10 +105,10 @@ class Wording:
         condition = _own_condition(tree, self._schema, node)
         if condition.levels is None:
             return condition
-        merged, _ = self._by_feature(int(node))[int(tree.feature[tree.parent[node]])]
+        merged = self._by_feature(int(node))[int(tree.feature[tree.parent[node]])]
         return replace(condition, levels=merged.levels)
 
-    def _by_feature(self, node: int) -> dict[int, tuple[Condition, str]]:
+    def _by_feature(self, node: int) -> dict[int, Condition]:
         tree, known, path = self._tree, self._known, []
         while node not in known:
             path.append(node)
@@ -109,10 +116,10 @@ class Wording:
         for child in reversed(path):
             feature, condition = int(tree.feature[node]), _own_condition(tree, self._schema, child)
             if feature in known[node]:
-                condition = known[node][feature][0] & condition
+                condition = known[node][feature] & condition
                 if condition.missing and not _gets_missing(tree, child):
                     condition = replace(condition, missing=False)
-            known[child] = {**known[node], feature: (condition, str(condition))}
+            known[child] = {**known[node], feature: condition}
             node = child
         return known[node]
 
