@@ -87,10 +87,10 @@ class _BaggedCurve(SurvivalCurve):
 
 def _ends(member: SurvivalCurves, last: float) -> Floats:
     """A curve that lasts as long as its member's sample counts as lasting to the cohort's end."""
-    ends = np.full(len(member), last)
-    if (short := np.isnan(member(member.x[-1]))).any():
-        ends[short] = member[short].end
-    return ends
+    if member.source.end is None:  # Only a model with strata has curves that end earlier.
+        return np.full(len(member), last)
+    ends = member.end
+    return np.where(ends < member.x[-1], ends, last)
 
 
 def _lower_medians(values: Floats, counted: Bools) -> Floats:
