@@ -84,9 +84,8 @@ class Functional:
                 values = self._quantiles(curves)
             case _:
                 values = curves.map(lambda curve: _one_number(function(curve)))
-        if self.name in ("survival", "quantile") and not start:
-            # A curve that starts later describes other people. From a later start it is NaN anyway.
-            values = np.where(curves.start > 0, np.nan, values)
+        if self.name in ("survival", "quantile"):  # A curve that starts later is of other people.
+            values = np.where(curves.start > start, np.nan, values)
         return np.where(np.isfinite(values), values, np.nan)
 
     def nearest(self, curve: SurvivalCurve) -> float:
