@@ -34,12 +34,6 @@ py::tuple grow_with_test(const py::object& plan, const py::object& source, const
                      [&](const Execution&) { return Logrank(data.response); });
 }
 
-py::tuple grow_tree(const py::object& plan, const py::object& source, const py::object& search,
-                    const py::object& job) {
-  const py::tuple tested = grow_with_test(plan, source, search, 0, 0, job);
-  return py::make_tuple(tested[0], tested[1]);
-}
-
 py::tuple scan(const py::object& plan, const py::object& source, const py::object& job) {
   const Data data(source);
   return scan_column(data.plan_from(plan), Logrank(data.response), job);
@@ -58,7 +52,6 @@ py::array_t<double> split_statistics(const py::object& grown, const Array<std::u
 }
 
 const Submodule submodule("logrank", [](py::module_& module) {
-  module.def("grow", &grow_tree, "plan"_a, "data"_a, "search"_a, "job"_a);
   module.def("grow_tested", &grow_with_test, "plan"_a, "data"_a, "search"_a, "n_permutations"_a,
              "limit"_a, "job"_a);
   module.def("scan", &scan, "plan"_a, "data"_a, "job"_a);

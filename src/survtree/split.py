@@ -77,7 +77,10 @@ def best_logrank_split(
     matrix, job = _matrix(X), Job(thread_count(n_jobs))
     data = _logrank_data(y, len(matrix), sample_weight, weights)
     search = Search.of(matrix.shape, min_samples_leaf, min_events_leaf)
-    return _root_split(logrank.grow(_stump(matrix, data.order), data, search, job)[0])
+    plan = _stump(matrix, data.order)
+    return _root_split(
+        logrank.grow_tested(plan, data, search, n_permutations=0, limit=0, job=job)[0]
+    )
 
 
 def best_sum_of_squares_split(

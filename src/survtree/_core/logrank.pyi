@@ -6,9 +6,6 @@ from survtree.tree.growth import Plan
 from survtree.tree.search import LogrankData, Search
 from survtree.tree.structure import Tree
 
-def grow(
-    plan: Plan, data: LogrankData, search: Search, job: Job
-) -> tuple[dict[str, Any], Ints]: ...
 def grow_tested(
     plan: Plan, data: LogrankData, search: Search, n_permutations: int, limit: int, job: Job
 ) -> tuple[dict[str, Any], Ints, Ints]: ...
